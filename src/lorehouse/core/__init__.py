@@ -1,0 +1,1 @@
+"""The one way in and out: access, validation, redaction, commits, jobs and audit."""

@@ -1,0 +1,1 @@
+"""Finding what matters: terms, dates, embedders, the in-memory index and ranking."""
