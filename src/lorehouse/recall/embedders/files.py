@@ -1,0 +1,86 @@
+"""Finds a local model's files: in a folder, in the hub's cache, or by a download."""
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from lorehouse.errors import EmbedderError
+
+_TOKENIZER = "tokenizer.json"
+_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_PROBE_SECONDS = 5
+
+
+class ModelFiles(NamedTuple):
+    tokenizer: Path
+    weights: Path
+
+
+def find_files(name: str) -> ModelFiles:
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        if files := _in_folder(folder):
+            return files
+        raise EmbedderError(
+            f"The model folder {folder} must hold {_TOKENIZER} and one of {', '.join(_WEIGHTS)}."
+        )
+    if not _HUB_ID.fullmatch(name):
+        raise EmbedderError(
+            f"The embedder {name!r} is not a folder, a hub id (owner/model) "
+            "or an endpoint (https://host/v1#model)."
+        )
+    # The hub's client reads this when it is first imported.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    return _in_cache(name) or _download(name)
+
+
+def _in_folder(folder: Path) -> ModelFiles | None:
+    weights = next((folder / file for file in _WEIGHTS if (folder / file).is_file()), None)
+    if weights and (folder / _TOKENIZER).is_file():
+        return ModelFiles(folder / _TOKENIZER, weights)
+    return None
+
+
+def _in_cache(name: str) -> ModelFiles | None:
+    # This reads the cache's documented layout, because importing the hub's own look-up would
+    # add 0.2 s to every cold start.
+    from huggingface_hub import constants
+
+    repository = Path(constants.HF_HUB_CACHE, "models--" + name.replace("/", "--"))
+    main = repository / "refs" / "main"
+    if not main.is_file():
+        return None
+    return _in_folder(repository / "snapshots" / main.read_text(encoding="ascii").strip())
+
+
+def _download(name: str) -> ModelFiles:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        weights = _published_weights(name)
+        return ModelFiles(
+            Path(hf_hub_download(name, _TOKENIZER)), Path(hf_hub_download(name, weights))
+        )
+    except EmbedderError:
+        raise
+    except Exception as error:  # The hub's errors and its HTTP client's share no other base.
+        raise EmbedderError(
+            f"The model {name} is not on this machine and cannot be downloaded (offline?): "
+            f"{type(error).__name__}: {' '.join(str(error).split())}"
+        ) from error
+
+
+def _published_weights(name: str) -> str:
+    """Ask once, without retries: offline, a download would retry for over 20 seconds."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError
+
+    for file in _WEIGHTS:
+        try:
+            get_hf_file_metadata(hf_hub_url(name, file), timeout=_PROBE_SECONDS)
+        except EntryNotFoundError:
+            continue
+        return file
+    raise EmbedderError(f"The model {name} has no ONNX weights ({', '.join(_WEIGHTS)}).")
