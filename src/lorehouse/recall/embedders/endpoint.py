@@ -29,19 +29,23 @@ class EndpointEmbedder:
         path = url.path.rstrip("/").removesuffix("/embeddings")
         self._url = url.copy_with(path=f"{path}/embeddings")
         self._label = f"The embedding endpoint {self._url.copy_with(userinfo=b'', query=None)}"
-        self._api_key = api_key
+        self._api_key = (api_key or "").strip()
+        if not (self._api_key.isascii() and self._api_key.isprintable()):
+            raise EmbedderError("The embedder's API key holds characters that no key has.")
         self._tls = httpx.create_ssl_context()  # Slow to make, and holds no handle.
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         if not texts:
             return np.empty((0, 0), dtype=np.float32)
-        headers = {"Authorization": f"Bearer {self._api_key.strip()}"} if self._api_key else {}
+        headers = {"Authorization": f"Bearer {self._api_key}"} if self._api_key else {}
         # A client for each call: an embedder has no close(), so it must keep no socket.
         with httpx.Client(headers=headers, timeout=_TIMEOUT, verify=self._tls) as client:
             batches = [
                 self._request(client, texts[start : start + _TEXTS_PER_REQUEST])
                 for start in range(0, len(texts), _TEXTS_PER_REQUEST)
             ]
+        if len({batch.shape[1] for batch in batches}) > 1:
+            raise self._error("gave vectors of different lengths.")
         return to_unit(np.concatenate(batches))
 
     def _request(self, client: httpx.Client, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -58,7 +62,8 @@ class EndpointEmbedder:
             vectors = np.array([item["embedding"] for item in items], dtype=np.float32)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise self._error(f"did not answer with embeddings: {response.text}") from error
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not np.isfinite(vectors).all():
+        one_each = vectors.ndim == 2 and len(vectors) == len(texts) and vectors.size > 0
+        if not one_each or not np.isfinite(vectors).all():
             raise self._error(f"did not give one finite vector for each of {len(texts)} texts.")
         return vectors
 

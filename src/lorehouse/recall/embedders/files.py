@@ -20,7 +20,7 @@ class ModelFiles(NamedTuple):
 
 def find_files(name: str) -> ModelFiles:
     folder = Path(name).expanduser()
-    if folder.is_dir():
+    if name and folder.is_dir():
         if files := _in_folder(folder):
             return files
         raise EmbedderError(
@@ -31,8 +31,6 @@ def find_files(name: str) -> ModelFiles:
             f"The embedder {name!r} is not a folder, a hub id (owner/model) "
             "or an endpoint (https://host/v1#model)."
         )
-    # The hub's client reads this when it is first imported.
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     return _in_cache(name) or _download(name)
 
 
@@ -46,22 +44,30 @@ def _in_folder(folder: Path) -> ModelFiles | None:
 def _in_cache(name: str) -> ModelFiles | None:
     # This reads the cache's documented layout, because importing the hub's own look-up would
     # add 0.2 s to every cold start.
-    from huggingface_hub import constants
-
-    repository = Path(constants.HF_HUB_CACHE, "models--" + name.replace("/", "--"))
+    repository = _cache_folder() / ("models--" + name.replace("/", "--"))
     main = repository / "refs" / "main"
     if not main.is_file():
         return None
     return _in_folder(repository / "snapshots" / main.read_text(encoding="ascii").strip())
 
 
+def _cache_folder() -> Path:
+    setting = os.environ.get
+    home = setting("HF_HOME") or f"{setting('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
+    folder = setting("HF_HUB_CACHE") or setting("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
+    return Path(os.path.expandvars(folder)).expanduser()
+
+
 def _download(name: str) -> ModelFiles:
+    # The hub's client reads this when it is first imported.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download
 
     try:
         weights = _published_weights(name)
         return ModelFiles(
-            Path(hf_hub_download(name, _TOKENIZER)), Path(hf_hub_download(name, weights))
+            Path(hf_hub_download(name, _TOKENIZER, cache_dir=_cache_folder())),
+            Path(hf_hub_download(name, weights, cache_dir=_cache_folder())),
         )
     except EmbedderError:
         raise
