@@ -1,0 +1,169 @@
+"""The types of arguments. Each states its limit and its clean-up once, for every surface."""
+
+import json
+import re
+from collections.abc import Mapping
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from lorehouse import limits
+from lorehouse.errors import InvalidInputError, LimitError
+from lorehouse.times import parse_time
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_FAULTS_SHOWN = 5
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class _PastLimitError(ValueError):
+    """Raised inside validation, so that pydantic adds the field's name."""
+
+
+def within(size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise _PastLimitError(f"has {size:,} {unit}; the limit is {limit:,}")
+
+
+def storable(text: str) -> str:
+    """Replace what no database can hold, NUL and lone surrogates, with U+FFFD."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def _text(value: object) -> object:
+    if not isinstance(value, str):
+        raise ValueError(f"must be text, not {type(value).__name__}")
+    within(len(value), limits.TEXT_CHARS, "characters")
+    text = storable(value)
+    if not re.search("[^\\s\ufffd\ufeff\u200b]", text):
+        raise ValueError("is blank")
+    return text
+
+
+def _query(value: object) -> object:
+    if not isinstance(value, str):
+        raise ValueError(f"must be text, not {type(value).__name__}")
+    within(len(value), limits.QUERY_CHARS, "characters")
+    return storable(value)
+
+
+def _label(value: object) -> object:
+    if isinstance(value, int | UUID) and not isinstance(value, bool):
+        value = str(value)
+    if not isinstance(value, str):
+        raise ValueError(f"must be text, not {type(value).__name__}")
+    label = value.strip()
+    within(len(label), limits.LABEL_CHARS, "characters")
+    if not label:
+        raise ValueError("is blank")
+    if _CONTROL.search(label):
+        raise ValueError("holds a control character or a lone surrogate")
+    return label
+
+
+def _time(value: object) -> datetime:
+    try:
+        return parse_time(value)
+    except InvalidInputError as error:
+        raise ValueError(str(error)) from error
+
+
+def _one_or_many(value: object) -> object:
+    items = list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+    within(len(items), limits.PAGE_ITEMS, "items")
+    return items
+
+
+def _tags(value: object) -> object:
+    tags = list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+    within(len(tags), limits.TAGS, "tags")
+    return tags
+
+
+def _metadata(value: object) -> object:
+    if not isinstance(value, Mapping):
+        raise ValueError(f"must be a mapping, not {type(value).__name__}")
+    plain = _plain(value, 1)
+    size = len(json.dumps(plain, ensure_ascii=False, allow_nan=False).encode())
+    within(size, limits.METADATA_BYTES, "bytes as JSON")
+    return plain
+
+
+def _plain(value: object, depth: int) -> object:
+    if isinstance(value, Mapping | list | tuple):
+        within(depth, limits.METADATA_DEPTH, "levels of nesting")
+        if isinstance(value, Mapping):
+            return {storable(str(key)): _plain(item, depth + 1) for key, item in value.items()}
+        return [_plain(item, depth + 1) for item in value]
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if value is None or isinstance(value, int | float):
+        return value
+    raise ValueError(f"holds a {type(value).__name__}, which JSON cannot")
+
+
+def batch(value: Any) -> object:
+    """Refuse an oversized batch before its items are looked at."""
+    if isinstance(value, str | bytes | Mapping | BaseModel) or not hasattr(value, "__iter__"):
+        raise ValueError("must be a list")
+    # One more than the limit is enough to refuse, and an endless generator ends there.
+    items = [item for _, item in zip(range(limits.BATCH_ITEMS + 1), value, strict=False)]
+    if len(items) > limits.BATCH_ITEMS:
+        raise _PastLimitError(f"has more than {limits.BATCH_ITEMS:,} items, which is the limit")
+    return items
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Query = Annotated[str, BeforeValidator(_query)]
+Label = Annotated[str, BeforeValidator(_label)]
+Labels = Annotated[list[Label] | Label, BeforeValidator(_one_or_many)]
+Tags = Annotated[list[Label], BeforeValidator(_tags)]
+Time = Annotated[datetime, BeforeValidator(_time)]
+Metadata = Annotated[dict[str, Any], BeforeValidator(_metadata)]
+Kind = Annotated[Literal["fact", "turn", "summary", "checkpoint"], BeforeValidator(_lower)]
+Kinds = Annotated[list[Kind] | Kind, BeforeValidator(_one_or_many)]
+PageSize = Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)]
+Count = Annotated[int, Field(ge=0, le=2**53)]
+
+
+def checked(model: type[Model], data: object) -> Model:
+    """Validate `data`, or raise an `InvalidInputError` that names each faulty field."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # `from None`, because pydantic's own message quotes the input, secrets and all.
+        raise refusal(error) from None
+
+
+def refusal(error: ValidationError) -> InvalidInputError:
+    faults, past_limit = [], False
+    for fault in error.errors(include_input=False):
+        # A union adds its members' names to the path, and one fault for each member.
+        path = [str(part) for part in fault["loc"] if "[" not in str(part)]
+        field = storable(".".join(path))[:100]
+        if faults and any(known.startswith((f"{field}:", f"{field}.")) for known in faults):
+            continue
+        cause = fault.get("ctx", {}).get("error")
+        past_limit |= isinstance(cause, _PastLimitError)
+        message = _PLAINER.get(fault["type"]) or storable(str(cause or fault["msg"]))
+        faults.append(f"{field}: {message}" if field else message)
+    more = len(faults) - _FAULTS_SHOWN
+    text = "; ".join(faults[:_FAULTS_SHOWN]) + (f"; and {more} more" if more > 0 else "")
+    return LimitError(text) if past_limit else InvalidInputError(text)
+
+
+_PLAINER = {
+    "missing": "is missing",
+    "extra_forbidden": "is not a known field",
+    "model_type": "must be an object",
+}

@@ -1,0 +1,78 @@
+"""What callers hand in by the batch, and the filters that reads share."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, TypedDict
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from lorehouse.records.fields import Kinds, Label, Labels, Metadata, Tags, Text, Time
+
+
+class _Item(BaseModel):
+    # Transcripts carry many fields of their own, so unknown ones are no fault.
+    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
+
+    text: Text = Field(validation_alias=AliasChoices("text", "content"))
+    at: Time | None = Field(
+        default=None, validation_alias=AliasChoices("at", "timestamp", "created_at", "time", "date")
+    )
+    session: Label | None = Field(
+        default=None, validation_alias=AliasChoices("session", "session_id", "conversation_id")
+    )
+    subject: Label | None = None
+    tags: Tags = []
+    metadata: Metadata = {}
+    expires_at: Time | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_absent(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        return {
+            name: value
+            for name, value in data.items()
+            if value is not None and (value != "" or name in ("text", "content"))
+        }
+
+    @field_validator("text", mode="before")
+    @classmethod
+    def _join_blocks(cls, value: Any) -> Any:
+        """Chat APIs give a message as a list of blocks, of which only the text is kept."""
+        if not isinstance(value, list):
+            return value
+        blocks = (block.get("text") if isinstance(block, Mapping) else block for block in value)
+        return "\n\n".join(block for block in blocks if isinstance(block, str))
+
+
+class Turn(_Item):
+    """One message of a conversation. `role`, `content` and `timestamp` are understood too."""
+
+    id: Label | None = None
+    speaker: Label | None = Field(default=None, validation_alias=AliasChoices("speaker", "role"))
+
+
+class Note(_Item):
+    """A piece of a document, imported as a memory of its own."""
+
+    kind: Literal["fact", "summary", "checkpoint"] = "fact"
+
+
+class Filters(TypedDict, total=False):
+    """Narrow a read. A list matches any of its values, except that every `tag` must be there.
+
+    `scope` is LOCAL, TEAM, GLOBAL or a namespace's name. `author` is a workspace's id or name.
+    The time range is `since <= at < until`. `all` spans every workspace, for the store's owner.
+    """
+
+    scope: Labels | None
+    kind: Kinds | None
+    tag: Labels | None
+    author: Labels | None
+    speaker: Labels | None
+    subject: Labels | None
+    session: Labels | None
+    since: Time | None
+    until: Time | None
+    pinned: bool | None
+    all: bool

@@ -1,0 +1,188 @@
+"""What operations return: plain, frozen values that are the same on every surface."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from pydantic_core import to_jsonable_python
+
+Item = TypeVar("Item")
+
+
+def as_json(value: object) -> Any:
+    """A result as the dicts, lists and strings that JSON can hold."""
+    return to_jsonable_python(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    id: str
+    content: str
+    kind: str
+    scope: str
+    namespace: str
+    author: str
+    """The id of the workspace that wrote it."""
+    author_name: str
+    source: str | None
+    at: datetime
+    """When it was said or became true; `created_at` is when it was stored."""
+    created_at: datetime
+    speaker: str | None
+    subject: str | None
+    session: str | None
+    turn_id: str | None
+    """The caller's own id for a turn."""
+    key: str | None
+    tags: list[str]
+    metadata: dict[str, Any]
+    pinned: bool
+    expires_at: datetime | None
+    supersedes: str | None
+    replaced_at: datetime | None
+    """When an edit or a correction took its place; None while it is current."""
+    derived_from: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Memory):
+    """A memory as a read found it. With no query, the scores are 0."""
+
+    score: float = 0.0
+    relevance: float = 0.0
+    """From 0 to 1, the evidence that it is about the query at all. `score` only orders hits."""
+    span: tuple[int, int] | None = None
+    """The characters of `content` that matched best."""
+    explanation: dict[str, float] = field(default_factory=dict)
+    """What each signal added to the score."""
+
+    @property
+    def passage(self) -> str:
+        return self.content[slice(*self.span)] if self.span else self.content
+
+
+@dataclass(frozen=True)
+class Page(Generic[Item]):
+    """Some of a longer list. Pass `next_cursor` as `cursor=` for the rest, until it is None."""
+
+    items: list[Item]
+    next_cursor: str | None = None
+
+    def __iter__(self) -> Iterator[Item]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: int) -> Item:
+        return self.items[index]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Added:
+    """What became of a batch: stored, already there, or kept out because it was forgotten."""
+
+    added: int = 0
+    repeated: int = 0
+    forgotten: int = 0
+    ids: list[str | None] = field(default_factory=list)
+    """Each item's memory id, in the order given; None for a forgotten one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forgotten:
+    count: int
+    """How many memories went, or would go. It includes the `derived` ones."""
+    derived: int = 0
+    refused: int = 0
+    """Matches that were left, because the caller may not change them."""
+    dry_run: bool = False
+    matches: list[Memory] = field(default_factory=list)
+    """On a dry run, the first of the memories that would go."""
+    erasure_pending: bool = False
+    """No read returns them, but a reader keeps their bytes on disk until a job can finish."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    id: int
+    kind: str
+    namespace: str | None
+    state: str
+    """pending, running, scheduled, retrying or failed."""
+    attempts: int
+    run_at: datetime
+    last_error: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drained:
+    done: int
+    pending: int
+    """Jobs that were still to do when the timeout came."""
+    failed: list[Job]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Namespace:
+    name: str
+    scope: str
+    writable: bool
+    memories: int
+    """All that are stored, earlier revisions included. The quota counts these."""
+    bytes: int
+    unembedded: int
+    retention_days: float | None
+    max_memories: int | None
+    max_bytes: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    version: str
+    store: str | None
+    """Where the database is. Only a caller with no token is told."""
+    workspace: str
+    model: str
+    memories: int
+    """The current ones, which `kinds` breaks down."""
+    kinds: dict[str, int]
+    unembedded: int
+    namespaces: list[Namespace]
+    pending_jobs: int
+    failed_jobs: list[Job]
+    limits: dict[str, int]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    id: str
+    name: str
+    parent: str | None
+    root: str
+    roles: list[str]
+    created_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewWorkspace(Workspace):
+    token: str = field(repr=False)
+    """Shown this once; the store keeps only its hash."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Token:
+    id: str
+    workspace: str
+    label: str | None
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewToken(Token):
+    token: str = field(repr=False)
+    """Shown this once; the store keeps only its hash."""

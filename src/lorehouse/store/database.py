@@ -1,0 +1,106 @@
+"""The seam between the store and a database: connections, transactions and their errors.
+
+Connections autocommit, so a lone statement costs no BEGIN. `snapshot` and `write` open the two
+kinds of transaction that the store needs.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Table, create_engine, event
+from sqlalchemy.engine import ExceptionContext
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from lorehouse.errors import StoreError, UnavailableError
+
+Value = TypeVar("Value")
+
+WAIT_SECONDS = 60
+_CHUNK = 2_000
+
+
+class Database(ABC):
+    begin_snapshot: str
+
+    def __init__(self, url: URL, where: str, **options: Any) -> None:
+        self.where = where
+        self.engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            pool_reset_on_return=None,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            **options,
+        )
+        event.listen(self.engine, "handle_error", self._on_error)
+
+    def connect(self) -> Connection:
+        try:
+            return self.engine.connect()
+        except PoolTimeoutError as error:
+            raise UnavailableError(f"every connection to {self.where} is busy") from error
+
+    def snapshot(self, connection: Connection) -> AbstractContextManager[Connection]:
+        """Reads inside this block all see the same moment."""
+        return transaction(connection, self.begin_snapshot)
+
+    @abstractmethod
+    def write(self) -> AbstractContextManager[Connection]:
+        """A transaction that is on disk when the block ends. It must not be nested."""
+
+    @abstractmethod
+    def explain(self, error: BaseException) -> StoreError:
+        """The driver's error in the user's terms."""
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _on_error(self, context: ExceptionContext) -> StoreError | None:
+        error = context.original_exception
+        if context.is_pre_ping or not isinstance(error, self.engine.dialect.loaded_dbapi.Error):
+            return None
+        return self.explain(error)
+
+
+@contextmanager
+def transaction(connection: Connection, begin: str) -> Iterator[Connection]:
+    try:
+        connection.exec_driver_sql(begin)
+        yield connection
+        connection.exec_driver_sql("COMMIT")
+    except BaseException:
+        roll_back(connection)
+        raise
+
+
+def roll_back(connection: Connection) -> None:
+    """End the open transaction, if the database has not ended it already."""
+    if connection.invalidated:
+        return
+    try:
+        connection.connection.rollback()
+    except connection.dialect.loaded_dbapi.Error as error:
+        # The caller is raising the first error. Dropping the connection rolls back just as well.
+        connection.invalidate(error)
+
+
+def is_sqlite(connection: Connection) -> bool:
+    return connection.dialect.name == "sqlite"
+
+
+def upsert(connection: Connection, table: Table) -> Any:
+    """An INSERT with the `on_conflict_*` methods, which both dialects spell alike."""
+    if is_sqlite(connection):
+        from sqlalchemy.dialects import sqlite
+
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)
+
+
+def chunks(values: Sequence[Value], size: int = _CHUNK) -> Iterator[Sequence[Value]]:
+    """Pieces small enough for an IN list on either database."""
+    return (values[start : start + size] for start in range(0, len(values), size))

@@ -1,0 +1,96 @@
+"""Which memories were made from which, so that forgetting one reaches the others."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from sqlalchemy import Column, Connection, delete, select
+
+from lorehouse.store.database import chunks, upsert
+from lorehouse.store.memories import Stored
+from lorehouse.store.schema.memory import derivations
+
+_link = derivations.c
+
+
+class Ref(NamedTuple):
+    """A memory with all its revisions."""
+
+    namespace_id: int
+    id: str
+
+
+def add_basis(tx: Connection, derived: Ref, sources: Collection[Ref]) -> None:
+    basis = hashlib.blake2b(repr(sorted(map(tuple, set(sources)))).encode(), digest_size=8)
+    shared = {"namespace_id": derived[0], "memory_id": derived[1], "basis": basis.hexdigest()}
+    tx.execute(
+        upsert(tx, derivations).on_conflict_do_nothing(),
+        [shared | {"source_namespace_id": one[0], "source_id": one[1]} for one in set(sources)],
+    )
+
+
+def bases(connection: Connection, refs: Iterable[Ref]) -> dict[Ref, dict[str, list[Ref]]]:
+    """For each derived memory among `refs`, its sources by basis."""
+    found: dict[Ref, dict[str, list[Ref]]] = defaultdict(lambda: defaultdict(list))
+    for link in _links(connection, _link.namespace_id, _link.memory_id, refs):
+        source = Ref(link.source_namespace_id, link.source_id)
+        found[Ref(link.namespace_id, link.memory_id)][link.basis].append(source)
+    return dict(found)
+
+
+def made_from(connection: Connection, refs: Iterable[Ref]) -> set[Ref]:
+    links = _links(connection, _link.source_namespace_id, _link.source_id, refs)
+    return {Ref(link.namespace_id, link.memory_id) for link in links}
+
+
+def falling_with(connection: Connection, refs: Iterable[Ref]) -> set[Ref]:
+    """`refs`, and every memory that would be left with no whole basis if they went."""
+    gone = set(refs)
+    latest = set(gone)
+    while latest:
+        shaken = bases(connection, made_from(connection, latest) - gone)
+        latest = {
+            ref
+            for ref, its_bases in shaken.items()
+            if all(not gone.isdisjoint(sources) for sources in its_bases.values())
+        }
+        gone |= latest
+    return gone
+
+
+def unlink(tx: Connection, gone: Collection[Ref]) -> None:
+    """Drop the bases of these memories, and the bases that had one of them as a source."""
+    links = _links(tx, _link.source_namespace_id, _link.source_id, gone)
+    for namespace_id, memory_id, basis in {tuple(link[:3]) for link in links}:
+        tx.execute(
+            delete(derivations).where(
+                _link.namespace_id == namespace_id,
+                _link.memory_id == memory_id,
+                _link.basis == basis,
+            )
+        )
+    stand_alone(tx, gone)
+
+
+def stand_alone(tx: Connection, refs: Iterable[Ref]) -> None:
+    for namespace_id, ids in by_namespace(refs).items():
+        for chunk in chunks(ids):
+            chosen = (_link.namespace_id == namespace_id) & _link.memory_id.in_(chunk)
+            tx.execute(delete(derivations).where(chosen))
+
+
+def by_namespace(refs: Iterable[Ref]) -> dict[int, list[str]]:
+    grouped = defaultdict(list)
+    for ref in sorted(refs):
+        grouped[ref.namespace_id].append(ref.id)
+    return dict(grouped)
+
+
+def _links(
+    connection: Connection, namespace: Column[int], memory: Column[str], refs: Iterable[Ref]
+) -> Iterator[Stored]:
+    for namespace_id, ids in by_namespace(refs).items():
+        for chunk in chunks(ids):
+            chosen = select(derivations).where(namespace == namespace_id, memory.in_(chunk))
+            yield from connection.execute(chosen.order_by(_link.source_id)).all()

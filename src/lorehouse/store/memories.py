@@ -1,0 +1,203 @@
+"""Rows of `memories`. Every change here expects its namespace to be locked."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    bindparam,
+    delete,
+    exists,
+    insert,
+    select,
+    update,
+)
+
+from lorehouse.store import namespaces, texts
+from lorehouse.store.database import chunks
+from lorehouse.store.namespaces import Counters
+from lorehouse.store.schema import access, memory
+from lorehouse.store.schema.memory import derivations, memories, vectors
+
+Stored = Row[*tuple[Any, ...]]
+"""A row of `memories`; from `WHOLE`, with its text and names too."""
+
+column = memories.c
+_metadata = memory.texts.alias("metadata_texts")
+
+WHOLE = select(
+    memories,
+    memory.texts.c.body,
+    _metadata.c.body.label("metadata_body"),
+    memory.namespaces.c.name.label("namespace"),
+    memory.namespaces.c.retention,
+    access.workspaces.c.name.label("author_name"),
+    exists()
+    .where(derivations.c.namespace_id == column.namespace_id, derivations.c.memory_id == column.id)
+    .label("is_derived"),
+).select_from(
+    memories.join(memory.texts, memory.texts.c.id == column.text_id)
+    .join(memory.namespaces, memory.namespaces.c.id == column.namespace_id)
+    .outerjoin(_metadata, _metadata.c.id == column.metadata_id)
+    .outerjoin(access.workspaces, access.workspaces.c.id == column.author)
+)
+
+_BY_ROW = WHOLE.where(column.row.in_(bindparam("rows")))
+_BY_VALUE = {
+    name: select(memories).where(
+        column.namespace_id == bindparam("namespace"), column[name].in_(bindparam("values"))
+    )
+    for name in ("id", "fingerprint", "key", "lineage")
+}
+_INSERT = insert(memories)
+_CHANGE = update(memories).where(column.row == bindparam("chosen"))
+
+
+@dataclass(kw_only=True)
+class Draft:
+    """A revision that is ready to store: redacted, analysed and fingerprinted."""
+
+    id: str
+    content: str
+    analysis: bytes
+    fingerprint: bytes
+    kind: str
+    author: str
+    at: int
+    created_at: int
+    valid_from: int
+    source: str | None = None
+    speaker: str | None = None
+    subject: str | None = None
+    session: str | None = None
+    turn_id: str | None = None
+    key: str | None = None
+    tags: Sequence[str] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+    pinned: bool = False
+    replaced_at: int | None = None
+    expires_at: int | None = None
+    supersedes: str | None = None
+    lineage: str | None = None
+
+
+def join_tags(tags: Sequence[str]) -> str:
+    """Each tag stands between newlines, which no tag holds, so a filter is a substring test."""
+    return "\n" + "\n".join(dict.fromkeys(tags)) + "\n" if tags else ""
+
+
+def split_tags(joined: str) -> list[str]:
+    return joined.split("\n")[1:-1]
+
+
+def expiry(expires_at: int | None, created_at: int, retention: int | None) -> int | None:
+    """When a memory lapses: at its own time, or at the end of its namespace's retention."""
+    if retention is None:
+        return expires_at
+    return created_at + retention if expires_at is None else min(expires_at, created_at + retention)
+
+
+def add(tx: Connection, counters: Counters, drafts: Sequence[Draft]) -> list[int]:
+    """Append the drafts, count them, and give their rows. The caller saves `counters`."""
+    bodies = [draft.content.encode() for draft in drafts]
+    extras = [_encode(draft.metadata) for draft in drafts]
+    pairs = [(draft.analysis, body) for draft, body in zip(drafts, bodies, strict=True)]
+    text_ids = texts.put_many(tx, pairs + [(b"", extra) for extra in extras if extra])
+    metadata_ids = iter(text_ids[len(drafts) :])
+    rows = []
+    for draft, body, extra, text_id in zip(drafts, bodies, extras, text_ids, strict=False):
+        counters.last_number += 1
+        counters.stored_rows += 1
+        counters.stored_bytes += len(body) + len(extra)
+        values = vars(draft) | {
+            "row": counters.row(counters.last_number),
+            "namespace_id": counters.id,
+            "version": counters.version,
+            "tags": join_tags(draft.tags),
+            "size": len(body) + len(extra),
+            "text_id": text_id,
+            "metadata_id": next(metadata_ids) if extra else None,
+        }
+        del values["content"], values["analysis"], values["metadata"]
+        rows.append(values)
+    tx.execute(_INSERT, rows)
+    return [values["row"] for values in rows]
+
+
+def change(tx: Connection, counters: Counters, row: int, **values: object) -> None:
+    tx.execute(_CHANGE, {"chosen": row, "version": counters.version, **values})
+
+
+def change_metadata(
+    tx: Connection, counters: Counters, whole: Stored, metadata: dict[str, Any]
+) -> None:
+    if whole.metadata_id is not None:
+        texts.erase(tx, [whole.metadata_id])
+    extra = _encode(metadata)
+    metadata_id = texts.put_many(tx, [(b"", extra)])[0] if extra else None
+    size = len(whole.body) + len(extra)
+    counters.stored_bytes += size - whole.size
+    change(tx, counters, whole.row, metadata_id=metadata_id, size=size)
+
+
+def metadata_of(whole: Stored) -> dict[str, Any]:
+    return json.loads(whole.metadata_body) if whole.metadata_body else {}
+
+
+def remove(tx: Connection, counters: Counters, stored: Sequence[Stored]) -> None:
+    text_ids = [n for one in stored for n in (one.text_id, one.metadata_id) if n is not None]
+    texts.erase(tx, text_ids)
+    for rows in chunks([one.row for one in stored]):
+        tx.execute(delete(memories).where(column.row.in_(rows)))
+        tx.execute(delete(vectors).where(vectors.c.row.in_(rows)))
+    counters.stored_rows -= len(stored)
+    counters.stored_bytes -= sum(one.size for one in stored)
+    namespaces.save(tx, counters)
+
+
+def fetch(connection: Connection, rows: Sequence[int]) -> list[Stored]:
+    """The whole memories, in the order asked for, without those that are gone."""
+    found = {
+        whole.row: whole
+        for chunk in chunks(rows)
+        for whole in connection.execute(_BY_ROW, {"rows": chunk})
+    }
+    return [found[row] for row in rows if row in found]
+
+
+def having(
+    connection: Connection, namespace_id: int, name: str, values: Sequence[object]
+) -> list[Stored]:
+    """Every revision whose id, fingerprint, key or lineage is one of `values`, oldest first."""
+    found = (
+        stored
+        for chunk in chunks(values)
+        for stored in connection.execute(
+            _BY_VALUE[name], {"namespace": namespace_id, "values": chunk}
+        )
+    )
+    return sorted(found, key=lambda stored: stored.row)
+
+
+def scan(
+    connection: Connection, counters: Counters, *conditions: ColumnElement[bool], after: int = 0
+) -> Iterator[Stored]:
+    """The whole memories of a namespace in write order, read a piece at a time."""
+    last = max(after, counters.row(0))
+    while piece := connection.execute(
+        WHOLE.where(
+            column.row > last, column.row <= counters.row(counters.last_number), *conditions
+        )
+        .order_by(column.row)
+        .limit(200)
+    ).all():
+        yield from piece
+        last = piece[-1].row
+
+
+def _encode(metadata: dict[str, Any]) -> bytes:
+    return json.dumps(metadata, ensure_ascii=False).encode() if metadata else b""

@@ -1,0 +1,76 @@
+"""Namespaces' counter rows. Locking one is what puts its writers in order."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from lorehouse.store.database import chunks, upsert
+from lorehouse.store.schema.memory import namespaces
+
+_NUMBER_BITS = 32
+_READ = select(namespaces).where(namespaces.c.id.in_(bindparam("ids"))).order_by(namespaces.c.id)
+_LOCK = _READ.with_for_update()
+_SAVE = update(namespaces).where(namespaces.c.id == bindparam("chosen"))
+
+
+@dataclass
+class Counters:
+    """One row of `namespaces`."""
+
+    id: int
+    name: str
+    lead_id: str
+    version: int
+    last_number: int
+    embedded_number: int
+    stored_rows: int
+    stored_bytes: int
+    retention: int | None
+    max_rows: int | None
+    max_bytes: int | None
+
+    def row(self, number: int) -> int:
+        return self.id << _NUMBER_BITS | number
+
+
+def namespace_of(row: int) -> int:
+    return row >> _NUMBER_BITS
+
+
+def number_of(row: int) -> int:
+    return row & ((1 << _NUMBER_BITS) - 1)
+
+
+def ensure(tx: Connection, name: str, lead_id: str) -> None:
+    tx.execute(upsert(tx, namespaces).values(name=name, lead_id=lead_id).on_conflict_do_nothing())
+
+
+def read(connection: Connection, ids: Iterable[int]) -> list[Counters]:
+    return [
+        Counters(*row)
+        for chunk in chunks(sorted(set(ids)))
+        for row in connection.execute(_READ, {"ids": chunk})
+    ]
+
+
+def lock(tx: Connection, ids: Iterable[int]) -> dict[int, Counters]:
+    """Hold these namespaces until commit, at their next version. Id order avoids deadlocks."""
+    locked = {
+        row.id: Counters(*row)
+        for chunk in chunks(sorted(set(ids)))
+        for row in tx.execute(_LOCK, {"ids": chunk})
+    }
+    for counters in locked.values():
+        counters.version += 1
+    return locked
+
+
+def lock_one(tx: Connection, namespace_id: int) -> Counters:
+    return lock(tx, [namespace_id])[namespace_id]
+
+
+def save(tx: Connection, counters: Counters) -> None:
+    values = dict(vars(counters), chosen=counters.id)
+    del values["id"], values["name"], values["lead_id"]
+    tx.execute(_SAVE, values)

@@ -1,0 +1,92 @@
+"""Open a store: recognise it, create it or migrate it."""
+
+import os
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+
+from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
+
+from lorehouse.errors import InvalidInputError, StoreError
+from lorehouse.store.database import Database, is_sqlite
+from lorehouse.store.schema import REVISION, VERSION_TABLE, metadata
+from lorehouse.store.sqlite import SqliteDatabase
+
+_versions = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
+_SCHEMA_LOCK = 0x4C6F7265
+
+
+def connect(target: str | os.PathLike[str]) -> Database:
+    address = os.fspath(target)
+    scheme, is_url, _ = address.partition("://")
+    if is_url and scheme.partition("+")[0] in ("postgresql", "postgres"):
+        from lorehouse.store.postgres import PostgresDatabase
+
+        return PostgresDatabase(address)
+    if is_url or address in ("", ":memory:") or "\0" in address:
+        raise InvalidInputError(
+            f"cannot open {scheme + is_url!r}: a store is a file's path, postgresql://... "
+            "or http(s)://..."
+        )
+    return SqliteDatabase(Path(address).expanduser().resolve())
+
+
+def open_database(target: str | os.PathLike[str], fill: Callable[[Connection], None]) -> Database:
+    """Connect, at today's schema. `fill` gives a new store its first rows."""
+    database = connect(target)
+    try:
+        with database.connect() as connection:
+            revision = _revision(connection, database.where)
+        if isinstance(database, SqliteDatabase):
+            database.use_wal()
+        if revision != REVISION:
+            _bring_up_to_date(database, fill)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def new_epoch() -> str:
+    return uuid.uuid4().hex
+
+
+def _revision(connection: Connection, where: str) -> str | None:
+    """The store's revision, or None where a store can be created."""
+    tables = set(inspect(connection).get_table_names())
+    if VERSION_TABLE in tables:
+        revision: str = connection.execute(select(_versions)).scalar_one()
+        if revision > REVISION:
+            raise StoreError(
+                f"{where} was written by a newer Lorehouse (format {revision}; this one reads up "
+                f"to {REVISION}). Upgrade Lorehouse. The store was not changed."
+            )
+        return revision
+    # A PostgreSQL database may be shared with another program; a file is ours alone.
+    if foreign := sorted(tables if is_sqlite(connection) else tables & set(metadata.tables)):
+        raise StoreError(f"{where} is not a Lorehouse store: it has a table {foreign[0]!r}")
+    return None
+
+
+def _bring_up_to_date(database: Database, fill: Callable[[Connection], None]) -> None:
+    with database.write() as tx:
+        if not is_sqlite(tx):
+            tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
+        revision = _revision(tx, database.where)
+        if revision is None:
+            # The same tables as the migrations give, without the time it takes to load Alembic.
+            metadata.create_all(tx, checkfirst=False)
+            _versions.create(tx)
+            tx.execute(insert(_versions).values(version_num=REVISION))
+            fill(tx)
+        elif revision != REVISION:
+            upgrade(tx)
+
+
+def upgrade(tx: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": tx})
+    config.set_main_option("script_location", "lorehouse.store:migrations")
+    command.upgrade(config, "head")

@@ -1,0 +1,57 @@
+"""A store in a PostgreSQL database. It needs no extension."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, make_url
+from sqlalchemy.exc import ArgumentError
+
+from lorehouse.errors import InvalidInputError, StoreError, UnavailableError
+from lorehouse.store.database import Database, transaction
+
+_CONNECTION_DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "30000"}
+
+
+class PostgresDatabase(Database):
+    begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+    def __init__(self, address: str) -> None:
+        try:
+            url = make_url(address)
+        except (ArgumentError, ValueError):
+            raise InvalidInputError(
+                "the database URL is malformed; write postgresql://USER:PASSWORD@HOST:PORT/NAME"
+            ) from None
+        where = url.difference_update_query(["password"]).render_as_string(hide_password=True)
+        url = url.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **url.query})
+        try:
+            super().__init__(
+                url,
+                where,
+                pool_size=10,
+                max_overflow=10,
+                pool_pre_ping=True,
+                client_encoding="utf8",
+            )
+        except ImportError as error:
+            raise StoreError("PostgreSQL needs the `postgres` extra of lorehouse") from error
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self.connect() as connection, transaction(connection, _BEGIN_WRITE):
+            yield connection
+
+    def explain(self, error: BaseException) -> StoreError:
+        # Only the first line: the detail that follows may quote a row.
+        cause = str(error).partition("\n")[0]
+        driver = self.engine.dialect.loaded_dbapi
+        if isinstance(error, driver.OperationalError | driver.InterfaceError):
+            return UnavailableError(
+                f"the database is unavailable ({cause}); check that PostgreSQL is running "
+                "and reachable, then try again"
+            )
+        return StoreError(f"the database refused: {cause}")
+
+
+# Writers wait on row locks and then read what they waited for, whatever the server's default.
+_BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"

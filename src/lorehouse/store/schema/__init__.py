@@ -1,0 +1,9 @@
+"""Today's tables. A change here needs a migration, and a test holds the two together."""
+
+from lorehouse.store.schema import access, memory, work
+from lorehouse.store.schema.base import metadata
+
+__all__ = ["REVISION", "VERSION_TABLE", "access", "memory", "metadata", "work"]
+
+REVISION = "0001"
+VERSION_TABLE = "lorehouse_version"

@@ -1,0 +1,221 @@
+"""A store in one SQLite file: WAL, full sync, and one commit for the writers that queue up."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, event
+
+from lorehouse.errors import StoreError, UnavailableError
+from lorehouse.store.database import WAIT_SECONDS, Database, roll_back
+
+_GROUP_WRITES = 32
+_GROUP_SECONDS = 0.05
+_TRUNCATE_WAIT_MS = 500
+
+
+@dataclass
+class _Group:
+    """Writes that share a transaction, each in a savepoint of its own."""
+
+    size: int = 0
+    ended: threading.Event = field(default_factory=threading.Event)
+    error: BaseException | None = None
+
+
+class SqliteDatabase(Database):
+    begin_snapshot = "BEGIN"
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        create_private(path)
+        super().__init__(
+            URL.create("sqlite", database=str(path)),
+            str(path),
+            pool_size=16,
+            max_overflow=-1,
+            connect_args={"timeout": WAIT_SECONDS, "check_same_thread": False},
+        )
+        event.listen(self.engine, "connect", _configure)
+        self._turn = threading.Lock()
+        self._queued: set[int] = set()
+        self._group: _Group | None = None
+        self._writer: Connection | None = None
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._my_turn():
+            connection, group = self._join_group()
+            try:
+                connection.exec_driver_sql("SAVEPOINT one_write")
+                yield connection
+                connection.exec_driver_sql("RELEASE one_write")
+            except BaseException as error:
+                self._leave_group(connection, group, error)
+                raise
+            if not self._queued or group.size >= _GROUP_WRITES:
+                self._commit()
+        # The last writer in the queue commits for all. Should it give up, this one does.
+        if not group.ended.wait(_GROUP_SECONDS):
+            with self._my_turn():
+                if self._group is group:
+                    self._commit()
+        if isinstance(group.error, StoreError):
+            raise group.error
+        if group.error is not None:
+            raise UnavailableError(f"the write to {self.where} was interrupted") from group.error
+
+    def use_wal(self) -> None:
+        # SQLite does not wait for this lock, and several processes may be creating the store.
+        deadline = time.monotonic() + WAIT_SECONDS
+        with self.connect() as connection:
+            while True:
+                try:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                    return
+                except UnavailableError as error:
+                    if _code(error.__cause__) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.01)
+
+    def truncate_log(self) -> bool:
+        """Empty the WAL, which holds old copies of pages. False if a reader is in the way."""
+        with self._alone() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_TRUNCATE_WAIT_MS}")
+            try:
+                return connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0] == 0
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}")
+
+    def vacuum(self) -> None:
+        with self._alone() as connection:
+            connection.exec_driver_sql("VACUUM")
+
+    def explain(self, error: BaseException) -> StoreError:
+        match _code(error):
+            case sqlite3.SQLITE_NOTADB:
+                return StoreError(f"{self.where} is not a Lorehouse store")
+            case sqlite3.SQLITE_CORRUPT:
+                return StoreError(f"{self.where} is damaged ({error}); restore it from a backup")
+            case sqlite3.SQLITE_FULL:
+                return UnavailableError(
+                    f"the disk that holds {self.where} is full; free some space"
+                )
+            case sqlite3.SQLITE_IOERR:
+                return UnavailableError(
+                    f"cannot read or write {self.where} ({error}); is the disk full?"
+                )
+            case sqlite3.SQLITE_BUSY:
+                return UnavailableError(
+                    f"another process has been writing to {self.where} for over {WAIT_SECONDS} s"
+                )
+            case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+                return UnavailableError(f"cannot open {self.where} for writing: {error}")
+        return StoreError(f"{self.where}: {error}")
+
+    def close(self) -> None:
+        with self._my_turn():
+            self._commit()
+            if self._writer is not None:
+                self._writer.close()
+                self._writer = None
+        super().close()
+
+    @contextmanager
+    def _my_turn(self) -> Iterator[None]:
+        me = threading.get_ident()
+        try:
+            self._queued.add(me)
+            with self._turn:
+                self._queued.discard(me)
+                yield
+        finally:
+            self._queued.discard(me)
+
+    @contextmanager
+    def _alone(self) -> Iterator[Connection]:
+        with self._my_turn():
+            self._commit()
+            yield self._connection()
+
+    def _connection(self) -> Connection:
+        if self._writer is not None and self._writer.invalidated:
+            self._writer.close()
+            self._writer = None
+        if self._writer is None:
+            self._writer = self.connect()
+            self._writer.exec_driver_sql("PRAGMA cache_size=-32000")
+        return self._writer
+
+    def _join_group(self) -> tuple[Connection, _Group]:
+        connection = self._connection()
+        if self._group is None:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            self._group = _Group()
+        self._group.size += 1
+        return connection, self._group
+
+    def _leave_group(self, connection: Connection, group: _Group, error: BaseException) -> None:
+        # After an error of the database itself, the others' writes cannot be trusted either.
+        if group.size == 1 or isinstance(error, StoreError) or connection.invalidated:
+            self._end(error)
+            return
+        try:
+            connection.exec_driver_sql("ROLLBACK TO one_write")
+            connection.exec_driver_sql("RELEASE one_write")
+        except BaseException as second:
+            self._end(second)
+            raise
+        self._commit()
+
+    def _commit(self) -> None:
+        if self._group is None or self._writer is None:
+            return
+        try:
+            self._writer.exec_driver_sql("COMMIT")
+        except StoreError as error:
+            self._end(error)  # Each writer of the group raises it.
+        except BaseException as error:
+            self._end(error)
+            raise
+        else:
+            self._end(None)
+
+    def _end(self, error: BaseException | None) -> None:
+        group, self._group = self._group, None
+        if error is not None and self._writer is not None:
+            roll_back(self._writer)
+        if group is not None:
+            group.error = error
+            group.ended.set()
+
+
+def create_private(path: Path) -> None:
+    """Create the file for its owner alone. SQLite gives its side files the same mode."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Closing a descriptor of an existing store would drop this process's locks on it.
+        if not path.exists():
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise UnavailableError(f"cannot create {path}: {error.strerror}") from error
+    if path.is_dir():
+        raise StoreError(f"{path} is a folder, not a Lorehouse store")
+
+
+def _configure(connection: sqlite3.Connection, _record: Any) -> None:
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA fullfsync=ON")
+    connection.execute("PRAGMA secure_delete=ON")
+    # A savepoint's journal holds old pages, which must not reach a temporary file.
+    connection.execute("PRAGMA temp_store=MEMORY")
+
+
+def _code(error: BaseException | None) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

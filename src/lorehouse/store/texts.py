@@ -1,0 +1,56 @@
+"""The one table that holds users' text, built so that erasing leaves none of it in the file.
+
+SQLite moves rows between pages when their neighbours grow or go, and leaves stale copies that
+`secure_delete` does not know of. So rows here are only ever appended, and erased by overwriting
+them in place with as many zeros. `purge` and a VACUUM give the space back later.
+"""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from lorehouse.store.database import chunks, is_sqlite
+from lorehouse.store.schema.memory import erased_texts, texts
+
+_LAST_ID = select(func.coalesce(func.max(texts.c.id), 0))
+_INSERT = insert(texts)
+
+
+def put(tx: Connection, body: str) -> int:
+    return put_many(tx, [(b"", body.encode())])[0]
+
+
+def put_many(tx: Connection, items: Sequence[tuple[bytes, bytes]]) -> list[int]:
+    """Store (analysis, UTF-8 body) pairs, and give their ids in order."""
+    if not items:
+        return []
+    if not is_sqlite(tx):
+        returning = _INSERT.returning(texts.c.id, sort_by_parameter_order=True)
+        return list(tx.scalars(returning, [{"analysis": a, "body": b} for a, b in items]))
+    first = tx.execute(_LAST_ID).scalar_one() + 1
+    rows = [{"id": n, "analysis": a, "body": b} for n, (a, b) in enumerate(items, first)]
+    tx.execute(_INSERT, rows)
+    return list(range(first, first + len(items)))
+
+
+def erase(tx: Connection, ids: Sequence[int]) -> None:
+    """The caller also asks for the `erase` job, which clears the old pages from the WAL."""
+    analysis, body = func.length(texts.c.analysis), func.length(texts.c.body)
+    for chunk in chunks(ids):
+        chosen = texts.c.id.in_(chunk)
+        if not is_sqlite(tx):
+            tx.execute(delete(texts).where(chosen))
+            continue
+        zeros = {"analysis": func.zeroblob(analysis), "body": func.zeroblob(body)}
+        tx.execute(update(texts).where(chosen).values(zeros))
+        sizes = select(texts.c.id, analysis + body).where(chosen)
+        tx.execute(insert(erased_texts).from_select(["id", "size"], sizes))
+
+
+def erased_bytes(connection: Connection) -> int:
+    return int(connection.scalar(select(func.sum(erased_texts.c.size))) or 0)
+
+
+def purge(tx: Connection) -> None:
+    """Drop the zeroed rows. A VACUUM must follow, since this moves the live ones."""
+    tx.execute(delete(texts).where(texts.c.id.in_(select(erased_texts.c.id))))

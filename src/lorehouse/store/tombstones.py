@@ -1,0 +1,92 @@
+"""What is left of a forgotten memory: a keyed hash that keeps a replay from bringing it back."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Connection, bindparam, insert, select, update
+
+from lorehouse.store.database import chunks
+from lorehouse.store.memories import Stored
+from lorehouse.store.namespaces import Counters
+from lorehouse.store.schema.memory import tombstone_keys, tombstones
+
+_KEYS = (
+    select(tombstone_keys.c.id, tombstone_keys.c.secret)
+    .where(tombstone_keys.c.namespace_id == bindparam("namespace"))
+    .order_by(tombstone_keys.c.id)
+)
+
+
+def bury(tx: Connection, counters: Counters, stored: Sequence[Stored]) -> None:
+    keys = _keys(tx, counters.id)
+    secret = next(iter(keys), None) or secrets.token_bytes(32)
+    key_id = keys.get(secret) or _add_key(tx, counters.id, secret)
+    _insert(tx, counters, key_id, [(one.row, _digest(secret, one.fingerprint)) for one in stored])
+
+
+def buried(connection: Connection, namespace_id: int, fingerprints: Sequence[bytes]) -> set[bytes]:
+    """Those of the fingerprints that were forgotten in this namespace."""
+    found: set[bytes] = set()
+    for secret in _keys(connection, namespace_id):
+        by_digest = {_digest(secret, fingerprint): fingerprint for fingerprint in fingerprints}
+        found.update(by_digest[digest] for digest in _known(connection, namespace_id, by_digest))
+    return found
+
+
+def lift(tx: Connection, namespace_id: int, fingerprint: bytes) -> None:
+    """The text was remembered again on purpose, so nothing blocks it any more."""
+    if digests := [_digest(secret, fingerprint) for secret in _keys(tx, namespace_id)]:
+        chosen = (tombstones.c.namespace_id == namespace_id) & tombstones.c.digest.in_(digests)
+        tx.execute(update(tombstones).where(chosen).values(digest=None))
+
+
+def page(connection: Connection, namespace_id: int, after: int, limit: int) -> Sequence[Stored]:
+    return connection.execute(
+        select(tombstones.c.id, tombstones.c.digest, tombstone_keys.c.secret)
+        .join(tombstone_keys, tombstone_keys.c.id == tombstones.c.key_id)
+        .where(tombstones.c.namespace_id == namespace_id, tombstones.c.id > after)
+        .where(tombstones.c.digest.is_not(None))
+        .order_by(tombstones.c.id)
+        .limit(limit)
+    ).all()
+
+
+def adopt(tx: Connection, counters: Counters, secret: bytes, digests: Iterable[bytes]) -> int:
+    """Take in another store's tombstones, and say how many keys the namespace now has."""
+    keys = _keys(tx, counters.id)
+    if secret not in keys:
+        keys[secret] = _add_key(tx, counters.id, secret)
+    wanted = set(digests)
+    if new := wanted - set(_known(tx, counters.id, wanted)):
+        _insert(tx, counters, keys[secret], [(None, digest) for digest in sorted(new)])
+    return len(keys)
+
+
+def _digest(secret: bytes, fingerprint: bytes) -> bytes:
+    return hashlib.blake2b(fingerprint, key=secret, digest_size=16).digest()
+
+
+def _keys(connection: Connection, namespace_id: int) -> dict[bytes, int]:
+    return {secret: n for n, secret in connection.execute(_KEYS, {"namespace": namespace_id})}
+
+
+def _add_key(tx: Connection, namespace_id: int, secret: bytes) -> int:
+    statement = insert(tombstone_keys).values(namespace_id=namespace_id, secret=secret)
+    return int(tx.execute(statement.returning(tombstone_keys.c.id)).scalar_one())
+
+
+def _known(connection: Connection, namespace_id: int, digests: Iterable[bytes]) -> list[bytes]:
+    here = select(tombstones.c.digest).where(tombstones.c.namespace_id == namespace_id)
+    return [
+        digest
+        for chunk in chunks(list(digests))
+        for digest in connection.scalars(here.where(tombstones.c.digest.in_(chunk)))
+    ]
+
+
+def _insert(
+    tx: Connection, counters: Counters, key_id: int, pairs: Sequence[tuple[int | None, bytes]]
+) -> None:
+    shared = {"namespace_id": counters.id, "version": counters.version, "key_id": key_id}
+    tx.execute(insert(tombstones), [shared | {"row": row, "digest": d} for row, d in pairs])

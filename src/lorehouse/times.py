@@ -1,0 +1,104 @@
+"""Times: how callers spell them, and how the store keeps them (whole microseconds, UTC)."""
+
+import re
+import time
+from datetime import UTC, date, datetime, timedelta
+
+from lorehouse.errors import InvalidInputError
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_LONGEST_SPELLING = 100
+_ZONE_HOURS = {
+    **{"UTC": 0, "UT": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11},
+}
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def to_micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=micros)
+
+
+def optional_micros(moment: datetime | None) -> int | None:
+    return None if moment is None else to_micros(moment)
+
+
+def optional_time(micros: int | None) -> datetime | None:
+    return None if micros is None else from_micros(micros)
+
+
+def parse_time(value: object) -> datetime:
+    """Read a datetime, a date, a Unix time or a written date. No zone means UTC.
+
+    `03/04/2026` is March the 4th, and `03.04.2026` is the 3rd of April.
+    """
+    try:
+        moment = _read(value)
+        return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise InvalidInputError(
+            f"{str(value)[:_LONGEST_SPELLING]!r} is not a time; write it like 2026-03-02T10:00:00Z"
+        ) from error
+
+
+def _read(value: object) -> datetime:
+    if isinstance(value, datetime):
+        return value
+    if isinstance(value, date):
+        return datetime(value.year, value.month, value.day, tzinfo=UTC)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return _from_unix(value)
+    if not isinstance(value, str) or len(value) > _LONGEST_SPELLING:
+        raise ValueError("neither a number nor a short text")
+    text = value.strip()
+    if re.fullmatch(r"\d{9,}(\.\d+)?", text) and not re.fullmatch(r"(19|20)\d{12}", text):
+        return _from_unix(float(text) if "." in text else int(text))
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _from_writing(text)
+
+
+def _from_unix(number: float) -> datetime:
+    # Seconds, milliseconds, microseconds and nanoseconds do not overlap between 1973 and 5138.
+    for per_second in (1, 1_000, 1_000_000, 1_000_000_000):
+        if abs(number) < 1e11 * per_second:
+            return from_micros(int(round(number * SECOND) // per_second))
+    raise ValueError("out of range")
+
+
+def _from_writing(text: str) -> datetime:
+    from dateutil import parser
+
+    text = re.sub(r"\(.*?\)", " ", text)  # "(Sat)", "(Central European Time)"
+    text = re.sub(r"(GMT|UTC)(?=[+-]\d)", "", text)  # dateutil reads GMT+2 as POSIX does: -2
+    text = re.sub(r"(\d+)\s*[年년]\s*(\d+)\s*[月월]\s*(\d+)\s*[日일]", r"\1-\2-\3 ", text)
+    day_first = re.match(r"\d{1,2}\.\s?\d{1,2}\.", text) is not None
+    # dateutil fills what is missing from a default. Two defaults show whether the year was.
+    first, second = (
+        parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone_offset)
+        for default in (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 1, 1, tzinfo=UTC))
+    )
+    if first != second:
+        raise ValueError("no year")
+    return first
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int:
+    if offset is not None:
+        return offset
+    if name is not None and name not in _ZONE_HOURS:
+        raise ValueError(f"unknown zone {name}")
+    return _ZONE_HOURS[name or "UTC"] * 3600
