@@ -1,0 +1,1 @@
+"""Benchmarks of quality, speed and memory. Each module is a command."""

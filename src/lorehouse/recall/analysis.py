@@ -1,0 +1,107 @@
+"""All that the index needs of a text, worked out once and stored beside it.
+
+An analysis is a row of little-endian 8-byte cells, so that thousands are read as one array:
+
+    header     format (u8), shape (u8), periods (u16), passages (u32)
+    passages   for each: its end offset (u32), its number of distinct terms (u32)
+    periods    for each: start day (i32), end day (i32)
+    terms      for each passage's distinct terms: a hash (u64)
+    counts     for each of those: how often it occurs (u8), padded to a whole cell
+"""
+
+import struct
+from functools import lru_cache
+
+from lorehouse.recall import english
+from lorehouse.recall.dates import find_periods
+from lorehouse.recall.splitting import embedded, passage_ends
+from lorehouse.recall.terms import fold, term_hash, terms, words
+
+FORMAT = 1
+_HEADER = struct.Struct("<BBHI")
+_MOST_PERIODS = 16
+
+# The bits of a text's shape.
+ASKS = 1
+ENDS_ASKING = 2
+FIRST_PERSON = 4
+SECOND_PERSON = 8
+TIME = 16
+NUMBER = 32
+NAME = 64
+_MAY_HOLD_DATE = 128
+
+_CUES = (
+    (FIRST_PERSON, english.FIRST_PERSON),
+    (SECOND_PERSON, english.SECOND_PERSON),
+    (TIME, english.TIME_WORDS),
+    (NUMBER, english.NUMBER_WORDS),
+    (_MAY_HOLD_DATE, frozenset({"may", "morning", "afternoon", "evening"})),
+)
+_QUESTION_MARKS = ("?", "？", "؟")
+_LONGEST_CACHED = 40
+
+
+def analyse(text: str, at: int) -> bytes:
+    """Analyse a text written at the time `at`, against which its relative dates are resolved."""
+    table: list[int] = []
+    hashes: list[int] = []
+    counts = bytearray()
+    periods: dict[tuple[int, int], None] = {}
+    shape = ENDS_ASKING if text.rstrip().endswith(_QUESTION_MARKS) else 0
+    start = 0
+    for end in passage_ends(text):
+        passage = text[start:end]
+        counted, cues = read(passage)
+        if cues & (TIME | NUMBER | _MAY_HOLD_DATE) and len(periods) < _MOST_PERIODS:
+            periods |= {period[:2]: None for period in find_periods(fold(passage), at)}
+        shape |= cues & ~_MAY_HOLD_DATE
+        table += (end, len(counted))
+        hashes += counted
+        counts.extend(counted.values())
+        start = end
+    days = [day for period in periods for day in period]
+    return b"".join(
+        (
+            _HEADER.pack(FORMAT, shape | (TIME if periods else 0), len(periods), len(table) // 2),
+            struct.pack(f"<{len(table)}I{len(days)}i{len(hashes)}Q", *table, *days, *hashes),
+            counts,
+            bytes(-len(counts) % 8),
+        )
+    )
+
+
+def passages(text: str, analysis: bytes) -> list[str]:
+    """The strings to embed for a memory, in order: one at least."""
+    count = _HEADER.unpack_from(analysis)[3]
+    edges = (0, *struct.unpack_from(f"<{2 * count}I", analysis, _HEADER.size)[::2])
+    return [text[edges[number] : edges[number + 1]] for number in embedded(count)]
+
+
+def read(text: str) -> tuple[dict[int, int], int]:
+    """How often each term's hash occurs in a text (255 at most), and the text's shape."""
+    counted: dict[int, int] = {}
+    shape, mid_sentence = 0, False
+    for token in text.split():
+        hashes, cues = (_read_common if len(token) <= _LONGEST_CACHED else _read_token)(token)
+        # A capital marks a name only where no sentence starts.
+        shape |= cues if mid_sentence else cues & ~NAME
+        mid_sentence = token[-1].isalpha()
+        for hashed in hashes:
+            counted[hashed] = min(counted[hashed] + 1, 255) if hashed in counted else 1
+    return counted, shape
+
+
+def _read_token(token: str) -> tuple[tuple[int, ...], int]:
+    own = words(token)
+    cues = sum(bit for bit, listed in _CUES if not listed.isdisjoint(own))
+    if any(mark in token for mark in _QUESTION_MARKS):
+        cues |= ASKS
+    if any(map(str.isdigit, token)):
+        cues |= NUMBER
+    if not cues & FIRST_PERSON and token.lstrip("\"'“(")[:1].isupper():
+        cues |= NAME
+    return tuple(map(term_hash, terms(token))), cues
+
+
+_read_common = lru_cache(maxsize=1 << 15)(_read_token)

@@ -1,0 +1,244 @@
+"""One namespace in memory: a disposable cache of what ranking needs, as columns of numbers.
+
+A memory is known here by its position, the order in which it was added, and so is a passage.
+The caller keeps one thread at a time inside an index.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lorehouse.errors import StoreError
+from lorehouse.recall.analysis import FORMAT
+from lorehouse.recall.columns import Array, Labels, Table, ranges, run_starts, starts_of
+from lorehouse.recall.people import People
+from lorehouse.recall.postings import Postings
+from lorehouse.recall.splitting import EMBEDDED_PASSAGES, embedded
+from lorehouse.recall.vectors import Vectors, unpack
+
+NEVER = np.iinfo(np.int64).max
+NOBODY = -1
+_LABEL_BYTES = 160
+
+
+class Entry(NamedTuple):
+    """A memory as the index sees it. Times are microseconds since 1970, UTC."""
+
+    row: int
+    analysis: bytes
+    kind: str
+    author: str
+    speaker: str | None
+    subject: str | None
+    session: str | None
+    at: int
+    valid_from: int
+    replaced_at: int | None
+    expires_at: int | None
+    pinned: bool
+    tags: tuple[str, ...]
+
+
+class NamespaceIndex:
+    def __init__(self) -> None:
+        i32, i64 = np.int32, np.int64
+        self.memories = Table(
+            **dict.fromkeys(("row", "at", "valid_from", "replaced_at", "expires_at"), i64),
+            **dict.fromkeys(("kind", "author", "speaker", "subject", "session", "tags"), i32),
+            **dict.fromkeys(("first_passage", "passages", "length", "chars"), i32),
+            **dict.fromkeys(("thread", "previous", "next"), i32),
+            pinned=bool,
+            shape=np.uint8,
+        )
+        self.passages = Table(memory=i32, end=i32, length=np.float32)
+        self.periods = Table(memory=i32, start=i32, end=i32)
+        # A thread is the turns of one session, in order. Thread 0 stands for what is not a turn.
+        self.threads = Table(last=i32, length=i64)
+        self.labels: dict[str, Labels[Any]] = {
+            name: Labels(None) for name in ("kind", "author", "speaker", "subject", "session")
+        }
+        self.labels["tags"] = Labels(())
+        self.people = People()
+        self.postings = Postings()
+        self.vectors = Vectors()
+        self.total_length = 0
+        self._by_row: Array | None = None  # Needed only once rows have come out of order.
+
+    def upsert(self, entries: Sequence[Entry] | Sequence[tuple[Any, ...]]) -> None:
+        """Add memories, given in row order, or change the fields of those already known."""
+        if not entries:
+            return
+        columns = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
+        rows = np.array(columns["row"], np.int64)
+        fields = self._encode(columns)
+        positions = self.positions(rows)
+        known = positions != NOBODY
+        analyses = columns["analysis"]
+        if known.any():
+            self._change(positions[known], {name: new[known] for name, new in fields.items()})
+            fields = {name: values[~known] for name, values in fields.items()}
+            rows, analyses = rows[~known], tuple(analyses[i] for i in (~known).nonzero()[0])
+        if len(rows):
+            self._append(rows, analyses, fields)
+
+    def remove(self, rows: Iterable[int]) -> None:
+        """Hide these rows from every search, whatever its `as_of`."""
+        positions = self.positions(np.fromiter(rows, np.int64))
+        positions = positions[positions != NOBODY]
+        self.memories["expires_at"][positions] = -NEVER
+        self._unlink(positions)
+
+    def add_vectors(self, rows: Sequence[int], packed: Sequence[bytes]) -> None:
+        """Give known rows their vectors. Vectors of a new dimension displace all of the old."""
+        done = 0
+        for _, run in groupby(packed, lambda value: value[:4]):
+            values = list(run)
+            self._put_vectors(np.array(rows[done : done + len(values)], np.int64), values)
+            done += len(values)
+
+    @property
+    def nbytes(self) -> int:
+        parts = self.memories, self.passages, self.periods, self.threads, self.postings
+        labels = _LABEL_BYTES * sum(map(len, self.labels.values()))
+        return sum(part.nbytes for part in parts) + self.vectors.nbytes + labels
+
+    def positions(self, rows: Array) -> Array:
+        """The position of each row, or NOBODY."""
+        held = self.memories["row"]
+        if not len(held):
+            return np.full(len(rows), NOBODY)
+        places = np.minimum(held.searchsorted(rows, sorter=self._by_row), len(held) - 1)
+        if self._by_row is not None:
+            places = self._by_row[places]
+        return np.where(held[places] == rows, places, NOBODY)
+
+    def _encode(self, columns: dict[str, tuple[Any, ...]]) -> dict[str, Array]:
+        fields = {name: labels.encode(columns[name]) for name, labels in self.labels.items()}
+        for name in ("at", "valid_from"):
+            fields[name] = np.array(columns[name], np.int64)
+        for name in ("replaced_at", "expires_at"):
+            times = columns[name]
+            if times.count(None) == len(times):
+                fields[name] = np.full(len(times), NEVER)
+            else:
+                fields[name] = np.array([NEVER if time is None else time for time in times])
+        fields["pinned"] = np.array(columns["pinned"], bool)
+        is_turn = fields["kind"] == self.labels["kind"].codes.get("turn", NOBODY)
+        fields["thread"] = np.where(is_turn, fields["session"] + 1, 0)
+        self.threads.append(len(self.labels["session"]) + 1 - self.threads.size, last=NOBODY)
+        self.people.learn(self.labels["speaker"].values, self.labels["subject"].values)
+        return fields
+
+    def _change(self, positions: Array, fields: dict[str, Array]) -> None:
+        moved = positions[self.memories["thread"][positions] != fields["thread"]]
+        self._unlink(moved)
+        for name, values in fields.items():
+            self.memories[name][positions] = values
+        self._link(moved)
+
+    def _append(self, rows: Array, analyses: Sequence[bytes], fields: dict[str, Array]) -> None:
+        start = self.memories.size
+        in_order = self._by_row is None and (not start or rows[0] > self.memories["row"][-1])
+        positions = np.arange(start, start + len(rows))
+        self.memories.append(
+            len(rows),
+            row=rows,
+            previous=NOBODY,
+            next=NOBODY,
+            **fields,
+            **self._read_analyses(analyses, positions),
+        )
+        if not in_order:
+            self._by_row = self.memories["row"].argsort(kind="stable")
+        self._link(positions)
+
+    def _read_analyses(self, analyses: Sequence[bytes], positions: Array) -> dict[str, Array]:
+        """Take in the passages, periods and terms, and return what belongs to the memories."""
+        joined = b"".join(analyses)
+        octets, halves = np.frombuffer(joined, np.uint8), np.frombuffer(joined, "<i4")
+        heads = starts_of(np.fromiter(map(len, analyses), np.int64, len(analyses)) // 8)
+        if (octets[8 * heads] != FORMAT).any():
+            raise StoreError("This store's text was analysed by a newer Lorehouse. Upgrade it.")
+        periods, passages = halves[2 * heads] >> 16, halves[2 * heads + 1]
+
+        cells, firsts = ranges(heads + 1, passages), starts_of(passages)
+        ends, distinct = halves[2 * cells], halves[2 * cells + 1]
+        terms, term_heads = np.add.reduceat(distinct, firsts), heads + 1 + passages + periods
+        counts = octets[ranges(8 * (term_heads + terms), terms)]
+        running = np.append(0, counts.cumsum(dtype=np.int64))
+        lengths = np.diff(running[np.append(0, distinct.cumsum())])
+
+        first = self.passages.size
+        owners = np.arange(first, first + len(cells), dtype=np.int32).repeat(distinct)
+        self.postings.add(np.frombuffer(joined, "<u8")[ranges(term_heads, terms)], owners, counts)
+        self.passages.append(
+            len(cells), memory=positions.repeat(passages), end=ends, length=lengths
+        )
+        days = 2 * ranges(heads + 1 + passages, periods)
+        self.periods.append(
+            len(days), memory=positions.repeat(periods), start=halves[days], end=halves[days + 1]
+        )
+        self.total_length += int(running[-1])
+        return {
+            "shape": octets[8 * heads + 1],
+            "first_passage": first + firsts,
+            "passages": passages,
+            "length": np.add.reduceat(lengths, firsts),
+            "chars": ends[firsts + passages - 1],
+        }
+
+    def _link(self, positions: Array) -> None:
+        """Put each turn among these memories at the end of its thread."""
+        memories = self.memories
+        turns = positions[memories["thread"][positions] > 0]
+        if not len(turns):
+            return
+        turns = turns[memories["thread"][turns].argsort(kind="stable")]
+        threads = memories["thread"][turns]
+        starts = run_starts(threads)
+        before = np.append(NOBODY, turns[:-1])
+        before[starts] = self.threads["last"][threads[starts]]
+        memories["previous"][turns] = before
+        memories["next"][before[before != NOBODY]] = turns[before != NOBODY]
+        self.threads["last"][threads[starts]] = turns[np.append(starts[1:], len(turns)) - 1]
+        np.add.at(self.threads["length"], threads, memories["length"][turns].astype(np.int64))
+
+    def _unlink(self, positions: Array) -> None:
+        threads, previous, following = (self.memories[n] for n in ("thread", "previous", "next"))
+        for position in positions.tolist():
+            thread, before, after = threads[position], previous[position], following[position]
+            if not thread:
+                continue
+            if before != NOBODY:
+                following[before] = after
+            if after != NOBODY:
+                previous[after] = before
+            else:
+                self.threads["last"][thread] = before
+            self.threads["length"][thread] -= self.memories["length"][position]
+            threads[position], previous[position], following[position] = 0, NOBODY, NOBODY
+
+    def _put_vectors(self, rows: Array, packed: Sequence[bytes]) -> None:
+        records, counts = unpack(packed)
+        positions = self.positions(rows)
+        known = positions != NOBODY
+        if not known.all():
+            records, counts, positions = (
+                records[known.repeat(counts)],
+                counts[known],
+                positions[known],
+            )
+        if not len(positions):
+            return
+        firsts, passages = (self.memories[n][positions] for n in ("first_passage", "passages"))
+        if (counts != np.minimum(passages, EMBEDDED_PASSAGES)).any():
+            raise StoreError("A memory's vectors do not match its passages. Reindex the store.")
+        places, starts = ranges(firsts, counts), starts_of(counts)
+        for huge in (passages > counts).nonzero()[0]:
+            spread = firsts[huge] + np.array(embedded(int(passages[huge])))
+            places[starts[huge] : starts[huge] + counts[huge]] = spread
+        if records["dimensions"][0] != self.vectors.dimensions:
+            self.vectors = Vectors(int(records["dimensions"][0]))
+        self.vectors.put(places, records)

@@ -1,0 +1,69 @@
+"""What ranking reads in a query."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from lorehouse.recall import analysis
+from lorehouse.recall.columns import Array
+from lorehouse.recall.dates import Period, find_periods
+from lorehouse.recall.english import STOP_WORDS
+from lorehouse.recall.terms import fold, identifiers, term_hash, words
+
+# A long prompt says what it wants at its start or its end, around whatever was pasted in.
+_EMBEDDED_CHARS = 900
+_READ_CHARS = 4_000
+_MOST_PERIODS = 4
+
+_WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which|many) (?:date|day|week|month|year)")
+_AMOUNT = re.compile(r"\bhow (?:many|much|long|often|old)\b")
+_NAME = re.compile(r"\b(?:who|where|which|names?|called)\b")
+_YOU_SAID = re.compile(
+    r"\b(?:did|had|have) (?:you|the assistant)\b"
+    r"|\b(?:you|the assistant)(?: had| have|'ve)? (?:(?!need\b)\w{2,}ed|said|told|gave|wrote|made)\b"
+    r"|\byour (?:\w+ )?(?:answer|advice|suggestion|recommendation|explanation|reply|response)"
+)
+
+
+@dataclass(frozen=True)
+class Query:
+    words: list[str]
+    capitalised: frozenset[str]
+    terms: Array
+    is_identifier: Array
+    periods: list[Period]
+    asks_when: bool
+    asks_amount: bool
+    asks_name: bool
+    asks_assistant: bool
+    about_self: bool
+
+
+def query_text(query: str) -> str:
+    """The text to embed for a query."""
+    return _ends(query.strip(), _EMBEDDED_CHARS)
+
+
+def parse(query: str, asked_at: int) -> Query:
+    text = _ends(query, _READ_CHARS)
+    folded, tokens = fold(text), text.split()
+    counted, shape = analysis.read(text)
+    exact = {term_hash(term) for term in identifiers(text)}
+    capitals = words(" ".join(token for token in tokens if token[0].isupper()))
+    return Query(
+        words=words(text),
+        capitalised=frozenset(capitals) - (STOP_WORDS & frozenset(capitals[:1])),
+        terms=np.fromiter(counted, np.uint64, len(counted)),
+        is_identifier=np.array([term in exact for term in counted], bool),
+        periods=find_periods(folded, asked_at)[:_MOST_PERIODS],
+        asks_when=bool(_WHEN.search(folded)),
+        asks_amount=bool(_AMOUNT.search(folded)),
+        asks_name=bool(_NAME.search(folded)),
+        asks_assistant=bool(_YOU_SAID.search(folded)),
+        about_self=bool(shape & analysis.FIRST_PERSON),
+    )
+
+
+def _ends(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]} {text[-length // 2 :]}"

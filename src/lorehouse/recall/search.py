@@ -1,0 +1,105 @@
+"""Rank the memories of some namespaces for a query."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from lorehouse.recall.columns import Array
+from lorehouse.recall.index import NamespaceIndex
+from lorehouse.recall.query import parse, query_text
+from lorehouse.recall.relevance import relevance
+from lorehouse.recall.restriction import Restriction
+from lorehouse.recall.signals import Pool, gather, measure
+
+__all__ = ["RELEVANT", "STRICT", "Ranked", "Restriction", "query_text", "relevant", "search"]
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+# Thresholds for `relevant`: the usual one, and one for text that is injected unasked.
+RELEVANT = 0.5
+STRICT = 0.75
+# Once one hit shows that the subject is known, the others need only this share of the threshold.
+_COMPANION = 0.4
+# The sum of the parts that gives a score of one half, and the scale of the curve around it.
+_MIDPOINT, _SCALE = 6.0, 4.0
+
+
+class Ranked(NamedTuple):
+    """A hit. `score` orders hits and rises with the sum of `parts`; `span` is the best passage."""
+
+    row: int
+    score: float
+    relevance: float
+    span: tuple[int, int]
+    parts: dict[str, float]
+
+
+def search(
+    indexes: Sequence[NamespaceIndex],
+    query: str,
+    vector: Array | None,
+    *,
+    asked_at: int,
+    restriction: Restriction,
+    limit: int,
+) -> list[Ranked]:
+    """The best `limit` memories, best first. `vector` is the embedding of `query_text(query)`.
+
+    Where either the query or a memory has no vector, only a word or a date can match them.
+    """
+    parsed = parse(query, asked_at)
+    pool = gather(indexes, parsed, vector, restriction, limit)
+    if pool is None:
+        return []
+    signals = measure(pool, parsed)
+    names, weights = _part_weights(tuple(signals))
+    parts = weights @ np.array(list(signals.values()), np.float64)
+    totals = parts.sum(axis=0)
+    best = top(pool, totals, limit)
+    found = zip(
+        *(pool[name][best].tolist() for name in ("row", "scan", "position")),
+        (1 / (1 + np.exp((_MIDPOINT - totals[best]) / _SCALE))).tolist(),
+        relevance(pool, signals)[best].tolist(),
+        parts[:, best].T.round(3).tolist(),
+        strict=True,
+    )
+    return [
+        Ranked(
+            row,
+            score,
+            evidence,
+            pool.scans[scan].span(position),
+            {name: value for name, value in zip(names, values, strict=True) if value},
+        )
+        for row, scan, position, score, evidence, values in found
+    ]
+
+
+def relevant(ranked: list[Ranked], threshold: float | None = None) -> list[Ranked]:
+    """The hits worth putting in a prompt, in their order; none unless one reaches `threshold`."""
+    threshold = RELEVANT if threshold is None else threshold
+    if not any(hit.relevance >= threshold for hit in ranked):
+        return []
+    return [hit for hit in ranked if hit.relevance >= _COMPANION * threshold]
+
+
+def top(pool: Pool, totals: Array, limit: int) -> Array:
+    """The best candidates that may be returned. Of equals, the later comes first."""
+    matched = ~np.isnan(pool["cosine"]) | (pool["keyword"] > 0) | pool["named"] | pool["about"]
+    matched |= pool["dated"].max(axis=1) > 0.5
+    places = (pool["allowed"] & matched).nonzero()[0]
+    order = np.lexsort((pool["row"][places], pool["at"][places], totals[places]))
+    return places[order[::-1][:limit]]
+
+
+@cache
+def _part_weights(signals: tuple[str, ...]) -> tuple[list[str], Array]:
+    """The names of the parts, and the weight of each signal in each part."""
+    fitted = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+    parts = [signal.partition(".")[0] for signal in signals]
+    names = list(dict.fromkeys(parts))
+    belongs = np.array(names)[:, None] == np.array(parts)
+    return names, belongs * np.array([fitted[signal] for signal in signals])

@@ -1,0 +1,94 @@
+"""Vectors as int8: their stored form, and the exact scan over them."""
+
+from collections.abc import Iterator, Sequence
+
+import numkong
+import numpy as np
+
+from lorehouse.recall.columns import Array
+
+# Vectors are held in blocks, so that growing never copies more than one block.
+_BLOCK = 32_768
+
+
+def _record(dimensions: int) -> np.dtype[np.void]:
+    return np.dtype([("dimensions", "<u4"), ("scale", "<f4"), ("values", "i1", (dimensions,))])
+
+
+def _quantise(vectors: Array) -> tuple[Array, Array]:
+    scales = np.maximum(np.abs(vectors).max(axis=1), 1e-12) / 127
+    return np.rint(vectors / scales[:, None]).astype(np.int8), scales
+
+
+def pack(vectors: Array) -> bytes:
+    """The stored form of a memory's unit vectors, given as an (n, dimensions) array."""
+    records = np.empty(len(vectors), _record(vectors.shape[1]))
+    records["dimensions"] = vectors.shape[1]
+    records["values"], records["scale"] = _quantise(vectors)
+    return records.tobytes()
+
+
+def unpack(packed: Sequence[bytes]) -> tuple[Array, Array]:
+    """The records in packed values of one dimension, and how many came from each value."""
+    record = _record(int.from_bytes(packed[0][:4], "little"))
+    sizes = np.fromiter(map(len, packed), np.int64, len(packed))
+    return np.frombuffer(b"".join(packed), record), sizes // record.itemsize
+
+
+class Vectors:
+    """A vector for each passage, by its position. A passage with none has a scale of zero."""
+
+    def __init__(self, dimensions: int = 0) -> None:
+        self.dimensions = dimensions
+        self._values: list[Array] = []
+        self._scales: list[Array] = []
+
+    def put(self, positions: Array, records: Array) -> None:
+        self._reserve(int(positions.max()) + 1)
+        for block, chosen, inside in self._by_block(positions):
+            self._values[block][inside] = records["values"][chosen]
+            self._scales[block][inside] = records["scale"][chosen]
+
+    def take(self, positions: Array) -> Array:
+        """The vectors at these positions, as floats: zeros where there is none."""
+        self._reserve(int(positions.max()) + 1)
+        taken = np.empty((len(positions), self.dimensions), np.float32)
+        for block, chosen, inside in self._by_block(positions):
+            taken[chosen] = self._values[block][inside] * self._scales[block][inside, None]
+        return taken
+
+    def cosines(self, vector: Array, count: int) -> Array:
+        """The cosine of `vector` with each of the first `count` passages; NaN for no vector."""
+        cosines = np.full(count, np.nan, np.float32)
+        if len(vector) != self.dimensions:
+            return cosines
+        query, query_scale = _quantise(vector[None])
+        for block, (values, scales) in enumerate(zip(self._values, self._scales, strict=True)):
+            out = cosines[block * _BLOCK : block * _BLOCK + len(scales)]
+            dots = numkong.cdist(query, values[: len(out)], metric="dot", out_dtype="float32")
+            scales = scales[: len(out)]
+            np.multiply(np.asarray(dots).ravel(), scales, out=out, where=scales > 0)
+        cosines *= query_scale[0]
+        return cosines
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._values + self._scales)
+
+    def _by_block(self, positions: Array) -> Iterator[tuple[int, Array | slice, Array]]:
+        first, last = int(positions.min()) // _BLOCK, int(positions.max()) // _BLOCK
+        for block in range(first, last + 1):
+            chosen = slice(None) if first == last else positions // _BLOCK == block
+            yield block, chosen, positions[chosen] - block * _BLOCK
+
+    def _reserve(self, count: int) -> None:
+        for block in range(max(len(self._values) - 1, 0), -(-count // _BLOCK)):
+            if block == len(self._values):
+                self._values.append(np.zeros((0, self.dimensions), np.int8))
+                self._scales.append(np.zeros(0, np.float32))
+            held, needed = len(self._scales[block]), min(count - block * _BLOCK, _BLOCK)
+            if needed > held:
+                size = _BLOCK if block else min(max(needed, held * 3 // 2), _BLOCK)
+                values, scales = np.zeros((size, self.dimensions), np.int8), np.zeros(size, "f4")
+                values[:held], scales[:held] = self._values[block], self._scales[block]
+                self._values[block], self._scales[block] = values, scales
