@@ -12,13 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.datasets import RANKED_SETS, Haystack, load, microseconds
+from lorehouse.recall.candidates import Pool, gather
 from lorehouse.recall.query import parse
 from lorehouse.recall.search import WEIGHTS_FILE, Restriction, top
-from lorehouse.recall.signals import Pool, gather, measure
+from lorehouse.recall.signals import measure
 
 LIMIT = 10
 FOLDS = 5
 RIDGE = 0.002
+MARGIN = 0.0
 # The sets have no pins, and almost no look-ups by identifier, so these two are set, not fitted.
 FIXED = {"identifier.exact": 8.0, "pinned.pinned": 0.5}
 
@@ -86,7 +88,7 @@ def _derivatives(example: Example, weights: np.ndarray) -> tuple[np.ndarray, np.
     odds = np.exp(scores - mass)
     mean = odds @ wrong
     spread = (wrong.T * odds) @ wrong - np.outer(mean, mean)
-    missed = 1 / (1 + np.exp(right @ weights - mass))
+    missed = 1 / (1 + np.exp(right @ weights - mass + MARGIN))
     gaps = mean - right
     curvature = missed.sum() * spread + (gaps.T * (missed * (1 - missed))) @ gaps
     return missed @ gaps / example.evidence, curvature / example.evidence

@@ -6,14 +6,18 @@ An analysis is a row of little-endian 8-byte cells, so that thousands are read a
     passages   for each: its end offset (u32), its number of distinct terms (u32)
     periods    for each: start day (i32), end day (i32)
     terms      for each passage's distinct terms: a hash (u64)
-    counts     for each of those: how often it occurs (u8), padded to a whole cell
+    marks      for each of those: a mark (u16), padded to a whole cell
+
+A mark's low bits say how often the term occurs. Its high bits are those of the hash of the term that
+first follows it, which finds phrases for far less memory than indexing pairs of terms.
 """
 
 import struct
 from functools import lru_cache
+from itertools import pairwise
 
 from lorehouse.recall import english
-from lorehouse.recall.dates import find_periods
+from lorehouse.recall.dates import DATE_WORDS, find_periods
 from lorehouse.recall.splitting import embedded, passage_ends
 from lorehouse.recall.terms import fold, term_hash, terms, words
 
@@ -21,22 +25,23 @@ FORMAT = 1
 _HEADER = struct.Struct("<BBHI")
 _MOST_PERIODS = 16
 
+COUNT_BITS = 0x000F
+FOLLOWER_BITS = 0xFFF0
+
 # The bits of a text's shape.
 ASKS = 1
 ENDS_ASKING = 2
 FIRST_PERSON = 4
-SECOND_PERSON = 8
-TIME = 16
-NUMBER = 32
-NAME = 64
+TIME = 8
+NUMBER = 16
+NAME = 32
 _MAY_HOLD_DATE = 128
 
 _CUES = (
     (FIRST_PERSON, english.FIRST_PERSON),
-    (SECOND_PERSON, english.SECOND_PERSON),
     (TIME, english.TIME_WORDS),
     (NUMBER, english.NUMBER_WORDS),
-    (_MAY_HOLD_DATE, frozenset({"may", "morning", "afternoon", "evening"})),
+    (_MAY_HOLD_DATE, DATE_WORDS),
 )
 _QUESTION_MARKS = ("?", "？", "؟")
 _LONGEST_CACHED = 40
@@ -46,29 +51,24 @@ def analyse(text: str, at: int) -> bytes:
     """Analyse a text written at the time `at`, against which its relative dates are resolved."""
     table: list[int] = []
     hashes: list[int] = []
-    counts = bytearray()
+    marks: list[int] = []
     periods: dict[tuple[int, int], None] = {}
     shape = ENDS_ASKING if text.rstrip().endswith(_QUESTION_MARKS) else 0
     start = 0
     for end in passage_ends(text):
         passage = text[start:end]
-        counted, cues = read(passage)
-        if cues & (TIME | NUMBER | _MAY_HOLD_DATE) and len(periods) < _MOST_PERIODS:
+        marked, cues = read(passage)
+        if cues & _MAY_HOLD_DATE and len(periods) < _MOST_PERIODS:
             periods |= {period[:2]: None for period in find_periods(fold(passage), at)}
         shape |= cues & ~_MAY_HOLD_DATE
-        table += (end, len(counted))
-        hashes += counted
-        counts.extend(counted.values())
+        table += (end, len(marked))
+        hashes += marked
+        marks += marked.values()
         start = end
     days = [day for period in periods for day in period]
-    return b"".join(
-        (
-            _HEADER.pack(FORMAT, shape | (TIME if periods else 0), len(periods), len(table) // 2),
-            struct.pack(f"<{len(table)}I{len(days)}i{len(hashes)}Q", *table, *days, *hashes),
-            counts,
-            bytes(-len(counts) % 8),
-        )
-    )
+    header = _HEADER.pack(FORMAT, shape | (TIME if periods else 0), len(periods), len(table) // 2)
+    layout = f"<{len(table)}I{len(days)}i{len(hashes)}Q{len(marks)}H{-2 * len(marks) % 8}x"
+    return header + struct.pack(layout, *table, *days, *hashes, *marks)
 
 
 def passages(text: str, analysis: bytes) -> list[str]:
@@ -79,29 +79,36 @@ def passages(text: str, analysis: bytes) -> list[str]:
 
 
 def read(text: str) -> tuple[dict[int, int], int]:
-    """How often each term's hash occurs in a text (255 at most), and the text's shape."""
-    counted: dict[int, int] = {}
+    """The mark for each term's hash, and the text's shape."""
+    sequence: list[int] = []
     shape, mid_sentence = 0, False
     for token in text.split():
-        hashes, cues = (_read_common if len(token) <= _LONGEST_CACHED else _read_token)(token)
+        hashes, cues, open_ended = (
+            _read_common(token) if len(token) <= _LONGEST_CACHED else _read_token(token)
+        )
         # A capital marks a name only where no sentence starts.
         shape |= cues if mid_sentence else cues & ~NAME
-        mid_sentence = token[-1].isalpha()
-        for hashed in hashes:
-            counted[hashed] = min(counted[hashed] + 1, 255) if hashed in counted else 1
-    return counted, shape
+        mid_sentence = open_ended
+        sequence += hashes
+    marked: dict[int, int] = {}
+    for hashed, follower in pairwise([*sequence, 0]):
+        if hashed not in marked:
+            marked[hashed] = follower & FOLLOWER_BITS | 1
+        elif marked[hashed] & COUNT_BITS < COUNT_BITS:
+            marked[hashed] += 1
+    return marked, shape
 
 
-def _read_token(token: str) -> tuple[tuple[int, ...], int]:
+def _read_token(token: str) -> tuple[tuple[int, ...], int, bool]:
     own = words(token)
     cues = sum(bit for bit, listed in _CUES if not listed.isdisjoint(own))
     if any(mark in token for mark in _QUESTION_MARKS):
         cues |= ASKS
     if any(map(str.isdigit, token)):
-        cues |= NUMBER
+        cues |= NUMBER | (_MAY_HOLD_DATE if "19" in token or "20" in token else 0)
     if not cues & FIRST_PERSON and token.lstrip("\"'“(")[:1].isupper():
         cues |= NAME
-    return tuple(map(term_hash, terms(token))), cues
+    return tuple(map(term_hash, terms(token))), cues, token[-1].isalpha()
 
 
 _read_common = lru_cache(maxsize=1 << 15)(_read_token)

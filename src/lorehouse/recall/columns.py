@@ -1,6 +1,6 @@
 """Growable arrays, and the few array idioms that the index is made of."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -49,17 +49,23 @@ class Labels(Generic[Label]):
         return len(self.values)
 
     def encode(self, labels: Sequence[Label]) -> Array:
-        for label in dict.fromkeys(labels):
+        distinct = dict.fromkeys(labels)
+        for label in distinct:
             if label not in self.codes:
                 self.codes[label] = len(self.values)
                 self.values.append(label)
+        if len(distinct) == 1:
+            return np.full(len(labels), self.codes[labels[0]], np.int32)
         return np.fromiter(map(self.codes.__getitem__, labels), np.int32, len(labels))
 
-    def among(self, labels: Iterable[Label]) -> Array:
-        """For each code, whether its value is one of `labels`."""
-        chosen = np.zeros(len(self), bool)
-        chosen[[self.codes[label] for label in labels if label in self.codes]] = True
-        return chosen
+    def matches(self, codes: Array, labels: Collection[Label]) -> Array:
+        """For each of `codes`, whether its value is one of `labels`."""
+        if len(labels) > 4:
+            return np.isin(codes, [self.codes.get(label, -1) for label in labels])
+        matching = np.zeros(len(codes), bool)
+        for label in labels:
+            matching |= codes == self.codes.get(label, -1)
+        return matching
 
 
 def starts_of(counts: Array) -> Array:

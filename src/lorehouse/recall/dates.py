@@ -95,10 +95,21 @@ _WEEKDAY_NUMBERS = {name[:3]: number for number, name in enumerate(WEEKDAYS)}
 _UNITS = {"day": (1.0, 0), "week": (7.0, 3), "month": (30.4, 12), "year": (365.25, 150)}
 _STEPS = {"last": -1, "past": -1, "this": 0, "next": 1}
 _NEAR_DAYS = {
-    "day before yesterday": -2, "yesterday": -1, "last night": -1, "today": 0, "tonight": 0,
-    "this morning": 0, "this afternoon": 0, "this evening": 0,
-    "tomorrow": 1, "day after tomorrow": 2,
+    "day before yesterday": -2,
+    "yesterday": -1,
+    "last night": -1,
+    "today": 0,
+    "tonight": 0,
+    "this morning": 0,
+    "this afternoon": 0,
+    "this evening": 0,
+    "tomorrow": 1,
+    "day after tomorrow": 2,
 }
+# Every form holds one of these words or a year, so most texts need not be searched at all.
+DATE_WORDS = frozenset(
+    (*MONTHS, *_MONTH_NUMBERS, *WEEKDAYS, *(phrase.split()[-1] for phrase in _NEAR_DAYS))
+) | {"sept", "ago", "last", "past", "week", "weekend", "month", "year"}
 _MONTH = rf"({'|'.join([*MONTHS, 'sept', *_MONTH_NUMBERS])})\b\.?"
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:19|20)\d\d"

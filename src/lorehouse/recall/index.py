@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lorehouse.errors import StoreError
-from lorehouse.recall.analysis import FORMAT
+from lorehouse.recall.analysis import COUNT_BITS, FORMAT
 from lorehouse.recall.columns import Array, Labels, Table, ranges, run_starts, starts_of
 from lorehouse.recall.people import People
 from lorehouse.recall.postings import Postings
 from lorehouse.recall.splitting import EMBEDDED_PASSAGES, embedded
 from lorehouse.recall.vectors import Vectors, unpack
 
-NEVER = np.iinfo(np.int64).max
+NEVER = 2**63 - 1
 NOBODY = -1
 _LABEL_BYTES = 160
 
@@ -52,7 +52,7 @@ class NamespaceIndex:
             pinned=bool,
             shape=np.uint8,
         )
-        self.passages = Table(memory=i32, end=i32, length=np.float32)
+        self.passages = Table(memory=np.intp, end=i32, length=np.int16)
         self.periods = Table(memory=i32, start=i32, end=i32)
         # A thread is the turns of one session, in order. Thread 0 stands for what is not a turn.
         self.threads = Table(last=i32, length=i64)
@@ -64,6 +64,8 @@ class NamespaceIndex:
         self.postings = Postings()
         self.vectors = Vectors()
         self.total_length = 0
+        # Until this time, no memory has expired or been replaced or removed.
+        self.whole_until = NEVER
         self._by_row: Array | None = None  # Needed only once rows have come out of order.
 
     def upsert(self, entries: Sequence[Entry] | Sequence[tuple[Any, ...]]) -> None:
@@ -88,6 +90,8 @@ class NamespaceIndex:
         positions = self.positions(np.fromiter(rows, np.int64))
         positions = positions[positions != NOBODY]
         self.memories["expires_at"][positions] = -NEVER
+        if len(positions):
+            self.whole_until = -NEVER
         self._unlink(positions)
 
     def add_vectors(self, rows: Sequence[int], packed: Sequence[bytes]) -> None:
@@ -124,6 +128,8 @@ class NamespaceIndex:
                 fields[name] = np.full(len(times), NEVER)
             else:
                 fields[name] = np.array([NEVER if time is None else time for time in times])
+                ends = int(fields[name].min()) if name == "expires_at" else -NEVER
+                self.whole_until = min(self.whole_until, ends)
         fields["pinned"] = np.array(columns["pinned"], bool)
         is_turn = fields["kind"] == self.labels["kind"].codes.get("turn", NOBODY)
         fields["thread"] = np.where(is_turn, fields["session"] + 1, 0)
@@ -166,13 +172,13 @@ class NamespaceIndex:
         cells, firsts = ranges(heads + 1, passages), starts_of(passages)
         ends, distinct = halves[2 * cells], halves[2 * cells + 1]
         terms, term_heads = np.add.reduceat(distinct, firsts), heads + 1 + passages + periods
-        counts = octets[ranges(8 * (term_heads + terms), terms)]
-        running = np.append(0, counts.cumsum(dtype=np.int64))
+        marks = np.frombuffer(joined, "<u2")[ranges(4 * (term_heads + terms), terms)]
+        running = np.append(0, (marks & COUNT_BITS).cumsum(dtype=np.int64))
         lengths = np.diff(running[np.append(0, distinct.cumsum())])
 
         first = self.passages.size
         owners = np.arange(first, first + len(cells), dtype=np.int32).repeat(distinct)
-        self.postings.add(np.frombuffer(joined, "<u8")[ranges(term_heads, terms)], owners, counts)
+        self.postings.add(np.frombuffer(joined, "<u8")[ranges(term_heads, terms)], owners, marks)
         self.passages.append(
             len(cells), memory=positions.repeat(passages), end=ends, length=lengths
         )

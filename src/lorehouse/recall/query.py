@@ -21,7 +21,7 @@ _AMOUNT = re.compile(r"\bhow (?:many|much|long|often|old)\b")
 _NAME = re.compile(r"\b(?:who|where|which|names?|called)\b")
 _YOU_SAID = re.compile(
     r"\b(?:did|had|have) (?:you|the assistant)\b"
-    r"|\b(?:you|the assistant)(?: had| have|'ve)? (?:(?!need\b)\w{2,}ed|said|told|gave|wrote|made)\b"
+    r"|\b(?:you|the assistant)(?: had| have|'ve)? (?:\w{2,}[^e\W]ed|said|told|gave|wrote|made)\b"
     r"|\byour (?:\w+ )?(?:answer|advice|suggestion|recommendation|explanation|reply|response)"
 )
 
@@ -31,6 +31,7 @@ class Query:
     words: list[str]
     capitalised: frozenset[str]
     terms: Array
+    followers: Array  # For each term, the next one's bits as a mark holds them; or 1, for none.
     is_identifier: Array
     periods: list[Period]
     asks_when: bool
@@ -48,14 +49,15 @@ def query_text(query: str) -> str:
 def parse(query: str, asked_at: int) -> Query:
     text = _ends(query, _READ_CHARS)
     folded, tokens = fold(text), text.split()
-    counted, shape = analysis.read(text)
+    marked, shape = analysis.read(text)
     exact = {term_hash(term) for term in identifiers(text)}
     capitals = words(" ".join(token for token in tokens if token[0].isupper()))
     return Query(
         words=words(text),
         capitalised=frozenset(capitals) - (STOP_WORDS & frozenset(capitals[:1])),
-        terms=np.fromiter(counted, np.uint64, len(counted)),
-        is_identifier=np.array([term in exact for term in counted], bool),
+        terms=np.fromiter(marked, np.uint64, len(marked)),
+        followers=np.array([m & analysis.FOLLOWER_BITS or 1 for m in marked.values()], np.uint16),
+        is_identifier=np.array([term in exact for term in marked], bool),
         periods=find_periods(folded, asked_at)[:_MOST_PERIODS],
         asks_when=bool(_WHEN.search(folded)),
         asks_amount=bool(_AMOUNT.search(folded)),

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from lorehouse.recall.candidates import Pool
 from lorehouse.recall.columns import Array
-from lorehouse.recall.signals import Pool, Signals
+from lorehouse.recall.signals import Signals
 
 
 def relevance(pool: Pool, signals: Signals) -> Array:

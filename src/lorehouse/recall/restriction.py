@@ -30,6 +30,8 @@ class Restriction:
     def existing(self, index: NamespaceIndex) -> Array:
         """For each memory, whether it is in force. The others have no effect on any hit."""
         memories = index.memories
+        if self.as_of is None and self.now < index.whole_until:
+            return np.ones(memories.size, bool)
         mask: Array = memories["expires_at"] > self.now
         if self.as_of is None:
             mask &= memories["replaced_at"] == NEVER
@@ -48,9 +50,9 @@ class Restriction:
             ("session", self.sessions),
         ):
             if wanted:
-                mask &= labels[field].among(wanted).take(memories[field])
+                mask &= labels[field].matches(memories[field], wanted)
         if self.exclude_sessions:
-            mask &= ~labels["session"].among(self.exclude_sessions).take(memories["session"])
+            mask &= ~labels["session"].matches(memories["session"], self.exclude_sessions)
         if self.tags:
             tagged = np.array(list(map(set(self.tags).issubset, labels["tags"].values)))
             mask &= tagged.take(memories["tags"])

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lorehouse.recall.candidates import Pool, gather
 from lorehouse.recall.columns import Array
 from lorehouse.recall.index import NamespaceIndex
 from lorehouse.recall.query import parse, query_text
 from lorehouse.recall.relevance import relevance
 from lorehouse.recall.restriction import Restriction
-from lorehouse.recall.signals import Pool, gather, measure
+from lorehouse.recall.signals import measure
 
 __all__ = ["RELEVANT", "STRICT", "Ranked", "Restriction", "query_text", "relevant", "search"]
 
@@ -60,7 +61,9 @@ def search(
     totals = parts.sum(axis=0)
     best = top(pool, totals, limit)
     found = zip(
-        *(pool[name][best].tolist() for name in ("row", "scan", "position")),
+        best.tolist(),
+        pool["row"][best].tolist(),
+        pool["alone"][best].tolist(),
         (1 / (1 + np.exp((_MIDPOINT - totals[best]) / _SCALE))).tolist(),
         relevance(pool, signals)[best].tolist(),
         parts[:, best].T.round(3).tolist(),
@@ -71,10 +74,10 @@ def search(
             row,
             score,
             evidence,
-            pool.scans[scan].span(position),
-            {name: value for name, value in zip(names, values, strict=True) if value},
+            pool.span(candidate),
+            _explain(dict(zip(names, values, strict=True)), alone),
         )
-        for row, scan, position, score, evidence, values in found
+        for candidate, row, alone, score, evidence, values in found
     ]
 
 
@@ -89,10 +92,16 @@ def relevant(ranked: list[Ranked], threshold: float | None = None) -> list[Ranke
 def top(pool: Pool, totals: Array, limit: int) -> Array:
     """The best candidates that may be returned. Of equals, the later comes first."""
     matched = ~np.isnan(pool["cosine"]) | (pool["keyword"] > 0) | pool["named"] | pool["about"]
-    matched |= pool["dated"].max(axis=1) > 0.5
+    matched |= np.maximum(*pool["dated"].T) > 0.5
     places = (pool["allowed"] & matched).nonzero()[0]
     order = np.lexsort((pool["row"][places], pool["at"][places], totals[places]))
     return places[order[::-1][:limit]]
+
+
+def _explain(parts: dict[str, float], alone: bool) -> dict[str, float]:
+    if alone:
+        parts["self_contained"] = round(parts.pop("neighbours") + parts.pop("session"), 3)
+    return {name: value for name, value in parts.items() if value}
 
 
 @cache

@@ -60,6 +60,9 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """What keyword search knows a text by: stems, character pairs, and identifiers kept whole."""
+    if text.isascii() and (word := text.rstrip(".,!?:;")).isalpha() and word[1:].islower():
+        # Most tokens are one plain word, and need none of the patterns.
+        return [] if word.lower() in STOP_WORDS else [_stem(word.lower())]
     found = identifiers(text)
     spaced = _CAMEL_HUMP.sub(" ", text)
     if spaced != text:

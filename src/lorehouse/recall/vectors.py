@@ -1,6 +1,6 @@
 """Vectors as int8: their stored form, and the exact scan over them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numkong
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from lorehouse.recall.columns import Array
 
 # Vectors are held in blocks, so that growing never copies more than one block.
-_BLOCK = 32_768
+_BLOCK = 16_384
 
 
 def _record(dimensions: int) -> np.dtype[np.void]:
@@ -36,7 +36,7 @@ def unpack(packed: Sequence[bytes]) -> tuple[Array, Array]:
 
 
 class Vectors:
-    """A vector for each passage, by its position. A passage with none has a scale of zero."""
+    """A vector for each passage, by its position. A passage with none has a scale of NaN."""
 
     def __init__(self, dimensions: int = 0) -> None:
         self.dimensions = dimensions
@@ -45,41 +45,30 @@ class Vectors:
 
     def put(self, positions: Array, records: Array) -> None:
         self._reserve(int(positions.max()) + 1)
-        for block, chosen, inside in self._by_block(positions):
+        first, last = int(positions.min()) // _BLOCK, int(positions.max()) // _BLOCK
+        for block in range(first, last + 1):
+            chosen = slice(None) if first == last else positions // _BLOCK == block
+            inside = positions[chosen] - block * _BLOCK
             self._values[block][inside] = records["values"][chosen]
             self._scales[block][inside] = records["scale"][chosen]
 
-    def take(self, positions: Array) -> Array:
-        """The vectors at these positions, as floats: zeros where there is none."""
-        self._reserve(int(positions.max()) + 1)
-        taken = np.empty((len(positions), self.dimensions), np.float32)
-        for block, chosen, inside in self._by_block(positions):
-            taken[chosen] = self._values[block][inside] * self._scales[block][inside, None]
-        return taken
-
-    def cosines(self, vector: Array, count: int) -> Array:
+    def cosines(self, vector: Array | None, count: int) -> Array:
         """The cosine of `vector` with each of the first `count` passages; NaN for no vector."""
-        cosines = np.full(count, np.nan, np.float32)
-        if len(vector) != self.dimensions:
-            return cosines
-        query, query_scale = _quantise(vector[None])
-        for block, (values, scales) in enumerate(zip(self._values, self._scales, strict=True)):
-            out = cosines[block * _BLOCK : block * _BLOCK + len(scales)]
-            dots = numkong.cdist(query, values[: len(out)], metric="dot", out_dtype="float32")
-            scales = scales[: len(out)]
-            np.multiply(np.asarray(dots).ravel(), scales, out=out, where=scales > 0)
-        cosines *= query_scale[0]
+        cosines, done = np.empty(count, np.float32), 0
+        if vector is not None and len(vector) == self.dimensions:
+            query, (query_scale,) = _quantise(vector[None])
+            for values, scales in zip(self._values, self._scales, strict=True):
+                out = cosines[done : done + len(scales)]
+                numkong.cdist(query, values[: len(out)], metric="dot", out=out[None])
+                out *= scales[: len(out)]
+                out *= query_scale
+                done += len(out)
+        cosines[done:] = np.nan
         return cosines
 
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self._values + self._scales)
-
-    def _by_block(self, positions: Array) -> Iterator[tuple[int, Array | slice, Array]]:
-        first, last = int(positions.min()) // _BLOCK, int(positions.max()) // _BLOCK
-        for block in range(first, last + 1):
-            chosen = slice(None) if first == last else positions // _BLOCK == block
-            yield block, chosen, positions[chosen] - block * _BLOCK
 
     def _reserve(self, count: int) -> None:
         for block in range(max(len(self._values) - 1, 0), -(-count // _BLOCK)):
@@ -89,6 +78,7 @@ class Vectors:
             held, needed = len(self._scales[block]), min(count - block * _BLOCK, _BLOCK)
             if needed > held:
                 size = _BLOCK if block else min(max(needed, held * 3 // 2), _BLOCK)
-                values, scales = np.zeros((size, self.dimensions), np.int8), np.zeros(size, "f4")
+                values = np.zeros((size, self.dimensions), np.int8)
+                scales = np.full(size, np.nan, np.float32)
                 values[:held], scales[:held] = self._values[block], self._scales[block]
                 self._values[block], self._scales[block] = values, scales
