@@ -20,9 +20,8 @@ from lorehouse.recall.signals import measure
 LIMIT = 10
 FOLDS = 5
 RIDGE = 0.002
-MARGIN = 0.0
 # The sets have no pins, and almost no look-ups by identifier, so these two are set, not fitted.
-FIXED = {"identifier.exact": 8.0, "pinned.pinned": 0.5}
+FIXED = {"identifier.exact": 30.0, "pinned.pinned": 0.5}
 
 
 @dataclass
@@ -88,7 +87,7 @@ def _derivatives(example: Example, weights: np.ndarray) -> tuple[np.ndarray, np.
     odds = np.exp(scores - mass)
     mean = odds @ wrong
     spread = (wrong.T * odds) @ wrong - np.outer(mean, mean)
-    missed = 1 / (1 + np.exp(right @ weights - mass + MARGIN))
+    missed = 1 / (1 + np.exp(right @ weights - mass))
     gaps = mean - right
     curvature = missed.sum() * spread + (gaps.T * (missed * (1 - missed))) @ gaps
     return missed @ gaps / example.evidence, curvature / example.evidence

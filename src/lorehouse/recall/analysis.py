@@ -8,7 +8,7 @@ An analysis is a row of little-endian 8-byte cells, so that thousands are read a
     terms      for each passage's distinct terms: a hash (u64)
     marks      for each of those: a mark (u16), padded to a whole cell
 
-A mark's low bits say how often the term occurs. Its high bits are those of the hash of the term that
+A mark's low bits say how often the term occurs. Its high bits come from the hash of the term that
 first follows it, which finds phrases for far less memory than indexing pairs of terms.
 """
 

@@ -8,12 +8,15 @@ def _set(listed: str) -> frozenset[str]:
 STOP_WORDS = _set(
     """a about above after again all also am an and any are as at be because been before being
     below between both but by can could did do does doing done during each few for from further
-    had has have having he her here hers herself him himself his how i if in into is it its itself
-    just many me might more most much must my myself no nor not of off on once only or other our
-    ours ourselves out over please same shall she should so some such than that the their theirs
-    them themselves then there these they this those through to too under until up us very was we
-    were what when where which while who whom whose why will with would you your yours yourself"""
+    had happen happened has have having he her here hers herself him himself his how i if in into
+    is it its itself just many me might more most much must my myself no nor not of off on once
+    only or other our ours ourselves out over please same shall she should so some such than that
+    the their theirs them themselves then there these they this those through to too under until
+    up us very was we were what when where which while who whom whose why will with would you your
+    yours yourself"""
 )
+# A prompt of only these, and stop words, asks about nothing.
+PLEASANTRIES = _set("hi hello hey thanks thank ok okay yes yeah sure great good continue go ahead")
 
 # Forms that a stemmer cannot join to their base: a question asks "buy" of a text with "bought".
 IRREGULAR = {

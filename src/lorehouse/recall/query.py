@@ -7,14 +7,16 @@ import numpy as np
 
 from lorehouse.recall import analysis
 from lorehouse.recall.columns import Array
-from lorehouse.recall.dates import Period, find_periods
-from lorehouse.recall.english import STOP_WORDS
+from lorehouse.recall.dates import DATE_WORDS, Period, find_periods
+from lorehouse.recall.english import COUNTS, PLEASANTRIES, STOP_WORDS
 from lorehouse.recall.terms import fold, identifiers, term_hash, words
 
 # A long prompt says what it wants at its start or its end, around whatever was pasted in.
 _EMBEDDED_CHARS = 900
 _READ_CHARS = 4_000
 _MOST_PERIODS = 4
+_EMPTY_WORDS = STOP_WORDS | PLEASANTRIES
+_DATING_WORDS = DATE_WORDS | {*COUNTS, "next", "day", "days", "weeks", "months", "years"}
 
 _WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which|many) (?:date|day|week|month|year)")
 _AMOUNT = re.compile(r"\bhow (?:many|much|long|often|old)\b")
@@ -33,7 +35,10 @@ class Query:
     terms: Array
     followers: Array  # For each term, the next one's bits as a mark holds them; or 1, for none.
     is_identifier: Array
+    identifier_share: float  # How much of the query is identifiers.
     periods: list[Period]
+    date_share: float  # How much of the query only names those periods.
+    in_plain_words: bool  # It says something, mostly in Latin letters.
     asks_when: bool
     asks_amount: bool
     asks_name: bool
@@ -50,15 +55,24 @@ def parse(query: str, asked_at: int) -> Query:
     text = _ends(query, _READ_CHARS)
     folded, tokens = fold(text), text.split()
     marked, shape = analysis.read(text)
-    exact = {term_hash(term) for term in identifiers(text)}
+    cited = [forms for token in tokens if not token.isalpha() and (forms := identifiers(token))]
+    exact = {term_hash(form) for forms in cited for form in forms}
+    content = sum(fold(token) not in _EMPTY_WORDS for token in tokens) if cited else 1
     capitals = words(" ".join(token for token in tokens if token[0].isupper()))
+    every_word, periods = words(text), find_periods(folded, asked_at)[:_MOST_PERIODS]
+    telling = [word for word in every_word if word not in _EMPTY_WORDS]
+    dating = [word for word in telling if word in _DATING_WORDS or word[0].isdigit()]
+    letters = "".join(telling)
     return Query(
-        words=words(text),
+        words=every_word,
         capitalised=frozenset(capitals) - (STOP_WORDS & frozenset(capitals[:1])),
         terms=np.fromiter(marked, np.uint64, len(marked)),
         followers=np.array([m & analysis.FOLLOWER_BITS or 1 for m in marked.values()], np.uint16),
         is_identifier=np.array([term in exact for term in marked], bool),
-        periods=find_periods(folded, asked_at)[:_MOST_PERIODS],
+        identifier_share=len(cited) / content,
+        periods=periods,
+        date_share=len(dating) / len(telling) if periods and telling else 0.0,
+        in_plain_words=2 * sum(map(str.isascii, letters)) > len(letters),
         asks_when=bool(_WHEN.search(folded)),
         asks_amount=bool(_AMOUNT.search(folded)),
         asks_name=bool(_NAME.search(folded)),

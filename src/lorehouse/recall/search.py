@@ -65,7 +65,7 @@ def search(
         pool["row"][best].tolist(),
         pool["alone"][best].tolist(),
         (1 / (1 + np.exp((_MIDPOINT - totals[best]) / _SCALE))).tolist(),
-        relevance(pool, signals)[best].tolist(),
+        relevance(pool, parsed, signals)[best].tolist(),
         parts[:, best].T.round(3).tolist(),
         strict=True,
     )

@@ -30,16 +30,17 @@ def _own_match(pool: Pool, query: Query) -> Signals:
     meaning, words = (cosine - background.cosine) / background.spread, _scaled(pool["keyword"])
     # The more a query says, the more its best matches by keyword stand out from chance.
     detail = math.log(min(background.query_weight, 8) + 0.5)
+    citing = math.sqrt(query.identifier_share) / max(np.count_nonzero(query.is_identifier), 1)
     return {
         "meaning.best": meaning,
-        "meaning.opening": (opening - cosine) / background.spread,
+        "meaning.opening": np.maximum((opening - cosine) / background.spread, -1.5),
         "meaning.detailed": meaning * detail,
         "words.passage": words,
         "words.strong": words**2,
         "words.detailed": words * detail,
         "words.coverage": coverage,
         "words.phrases": np.minimum(np.maximum.reduceat(pool["passage_phrases"], firsts), 2),
-        "identifier.exact": held @ background.exactness**2 / max(query.is_identifier.sum(), 1),
+        "identifier.exact": held @ background.exactness**2 * citing,
     }
 
 
