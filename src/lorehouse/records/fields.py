@@ -134,6 +134,8 @@ Kind = Annotated[Literal["fact", "turn", "summary", "checkpoint"], BeforeValidat
 Kinds = Annotated[list[Kind] | Kind, BeforeValidator(_one_or_many)]
 PageSize = Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)]
 Count = Annotated[int, Field(ge=0, le=2**53)]
+Days = Annotated[float, Field(gt=0, le=365_000)]
+WorkspaceId = Annotated[Label, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$")]
 
 
 def checked(model: type[Model], data: object) -> Model:
@@ -146,7 +148,8 @@ def checked(model: type[Model], data: object) -> Model:
 
 
 def refusal(error: ValidationError) -> InvalidInputError:
-    faults, past_limit = [], False
+    faults: list[str] = []
+    past_limit = False
     for fault in error.errors(include_input=False):
         # A union adds its members' names to the path, and one fault for each member.
         path = [str(part) for part in fault["loc"] if "[" not in str(part)]

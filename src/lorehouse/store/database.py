@@ -5,8 +5,10 @@ kinds of transaction that the store needs.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Table, create_engine, event
@@ -90,15 +92,20 @@ def is_sqlite(connection: Connection) -> bool:
     return connection.dialect.name == "sqlite"
 
 
-def upsert(connection: Connection, table: Table) -> Any:
+def upsert(dialect: str, table: Table) -> Any:
     """An INSERT with the `on_conflict_*` methods, which both dialects spell alike."""
-    if is_sqlite(connection):
-        from sqlalchemy.dialects import sqlite
+    return import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
 
-        return sqlite.insert(table)
-    from sqlalchemy.dialects import postgresql
 
-    return postgresql.insert(table)
+def insert_new(tx: Connection, table: Table, *rows: Mapping[str, Any]) -> int:
+    """Insert those rows whose key is not taken, and say how many that was."""
+    statement = _insert_or_skip(tx.dialect.name, table)
+    return tx.execute(statement, rows, execution_options={"preserve_rowcount": True}).rowcount
+
+
+@cache
+def _insert_or_skip(dialect: str, table: Table) -> Any:
+    return upsert(dialect, table).on_conflict_do_nothing()
 
 
 def chunks(values: Sequence[Value], size: int = _CHUNK) -> Iterator[Sequence[Value]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Column, Connection, delete, select
 
-from lorehouse.store.database import chunks, upsert
+from lorehouse.store.database import chunks, insert_new
 from lorehouse.store.memories import Stored
 from lorehouse.store.schema.memory import derivations
 
@@ -24,10 +24,8 @@ class Ref(NamedTuple):
 def add_basis(tx: Connection, derived: Ref, sources: Collection[Ref]) -> None:
     basis = hashlib.blake2b(repr(sorted(map(tuple, set(sources)))).encode(), digest_size=8)
     shared = {"namespace_id": derived[0], "memory_id": derived[1], "basis": basis.hexdigest()}
-    tx.execute(
-        upsert(tx, derivations).on_conflict_do_nothing(),
-        [shared | {"source_namespace_id": one[0], "source_id": one[1]} for one in set(sources)],
-    )
+    links = [shared | {"source_namespace_id": one[0], "source_id": one[1]} for one in set(sources)]
+    insert_new(tx, derivations, *links)
 
 
 def bases(connection: Connection, refs: Iterable[Ref]) -> dict[Ref, dict[str, list[Ref]]]:

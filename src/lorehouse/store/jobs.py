@@ -4,10 +4,20 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, select, true, update
-from sqlalchemy.dialects import sqlite
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    bindparam,
+    case,
+    delete,
+    func,
+    select,
+    true,
+    update,
+)
 
 from lorehouse import times
+from lorehouse.store.database import upsert
 from lorehouse.store.memories import Stored
 from lorehouse.store.schema.memory import namespaces
 from lorehouse.store.schema.work import jobs
@@ -45,11 +55,7 @@ def enqueue(
 
 @cache
 def _enqueue_statement(dialect: str) -> Any:
-    statement: Any = sqlite.insert(jobs)
-    if dialect != "sqlite":
-        from sqlalchemy.dialects import postgresql
-
-        statement = postgresql.insert(jobs)
+    statement = upsert(dialect, jobs)
     asked = statement.excluded
     # A new request does not cut a failing job's backoff short, but does revive one given up.
     sooner = job.given_up | ((job.attempts == 0) & (asked.run_at < job.run_at))
@@ -85,6 +91,10 @@ def find(connection: Connection, *conditions: ColumnElement[bool], limit: int) -
         .order_by(job.id)
         .limit(limit)
     ).all()
+
+
+def count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count(job.id)).where(*conditions)).scalar_one()
 
 
 def next_free(connection: Connection, wanted: ColumnElement[bool]) -> Sequence[int]:

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Executable,
     Row,
     bindparam,
     delete,
@@ -47,12 +49,6 @@ WHOLE = select(
 )
 
 _BY_ROW = WHOLE.where(column.row.in_(bindparam("rows")))
-_BY_VALUE = {
-    name: select(memories).where(
-        column.namespace_id == bindparam("namespace"), column[name].in_(bindparam("values"))
-    )
-    for name in ("id", "fingerprint", "key", "lineage")
-}
 _INSERT = insert(memories)
 _CHANGE = update(memories).where(column.row == bindparam("chosen"))
 
@@ -101,6 +97,17 @@ def expiry(expires_at: int | None, created_at: int, retention: int | None) -> in
     return created_at + retention if expires_at is None else min(expires_at, created_at + retention)
 
 
+def is_kept(stored: Stored, retention: int | None, now: int) -> bool:
+    lapses_at = expiry(stored.expires_at, stored.created_at, retention)
+    return lapses_at is None or lapses_at > now
+
+
+def kept(retention: int | None, now: int) -> ColumnElement[bool]:
+    """`is_kept`, in SQL."""
+    unexpired = column.expires_at.is_(None) | (column.expires_at > now)
+    return unexpired if retention is None else unexpired & (column.created_at > now - retention)
+
+
 def add(tx: Connection, counters: Counters, drafts: Sequence[Draft]) -> list[int]:
     """Append the drafts, count them, and give their rows. The caller saves `counters`."""
     bodies = [draft.content.encode() for draft in drafts]
@@ -108,7 +115,7 @@ def add(tx: Connection, counters: Counters, drafts: Sequence[Draft]) -> list[int
     pairs = [(draft.analysis, body) for draft, body in zip(drafts, bodies, strict=True)]
     text_ids = texts.put_many(tx, pairs + [(b"", extra) for extra in extras if extra])
     metadata_ids = iter(text_ids[len(drafts) :])
-    rows = []
+    rows: list[dict[str, Any]] = []
     for draft, body, extra, text_id in zip(drafts, bodies, extras, text_ids, strict=False):
         counters.last_number += 1
         counters.stored_rows += 1
@@ -170,17 +177,29 @@ def fetch(connection: Connection, rows: Sequence[int]) -> list[Stored]:
 
 
 def having(
-    connection: Connection, namespace_id: int, name: str, values: Sequence[object]
+    connection: Connection,
+    namespace_id: int,
+    name: str,
+    values: Sequence[object],
+    *,
+    current: bool = False,
 ) -> list[Stored]:
-    """Every revision whose id, fingerprint, key or lineage is one of `values`, oldest first."""
+    """The revisions whose id, fingerprint, key or lineage is one of `values`, oldest first."""
+    statement = _by_value(name, current)
     found = (
         stored
         for chunk in chunks(values)
-        for stored in connection.execute(
-            _BY_VALUE[name], {"namespace": namespace_id, "values": chunk}
-        )
+        for stored in connection.execute(statement, {"namespace": namespace_id, "values": chunk})
     )
     return sorted(found, key=lambda stored: stored.row)
+
+
+@cache
+def _by_value(name: str, current: bool) -> Executable:
+    statement = select(memories).where(
+        column.namespace_id == bindparam("namespace"), column[name].in_(bindparam("values"))
+    )
+    return statement.where(column.replaced_at.is_(None)) if current else statement
 
 
 def scan(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from lorehouse.store.database import chunks, upsert
+from lorehouse.store.database import chunks, insert_new
 from lorehouse.store.schema.memory import namespaces
 
 _NUMBER_BITS = 32
@@ -33,6 +33,11 @@ class Counters:
     def row(self, number: int) -> int:
         return self.id << _NUMBER_BITS | number
 
+    @property
+    def unembedded(self) -> int:
+        """At most this many: some of the rows that wait may have been forgotten."""
+        return min(self.stored_rows, self.last_number - self.embedded_number)
+
 
 def namespace_of(row: int) -> int:
     return row >> _NUMBER_BITS
@@ -43,7 +48,7 @@ def number_of(row: int) -> int:
 
 
 def ensure(tx: Connection, name: str, lead_id: str) -> None:
-    tx.execute(upsert(tx, namespaces).values(name=name, lead_id=lead_id).on_conflict_do_nothing())
+    insert_new(tx, namespaces, {"name": name, "lead_id": lead_id})
 
 
 def read(connection: Connection, ids: Iterable[int]) -> list[Counters]:

@@ -89,13 +89,18 @@ class SqliteDatabase(Database):
         with self._alone() as connection:
             connection.exec_driver_sql(f"PRAGMA busy_timeout={_TRUNCATE_WAIT_MS}")
             try:
-                return connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0] == 0
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout={WAIT_SECONDS * 1000}")
 
     def vacuum(self) -> None:
         with self._alone() as connection:
-            connection.exec_driver_sql("VACUUM")
+            # The working copy is as large as the store, and holds nothing that was erased.
+            connection.exec_driver_sql("PRAGMA temp_store=FILE")
+            try:
+                connection.exec_driver_sql("VACUUM")
+            finally:
+                connection.exec_driver_sql("PRAGMA temp_store=MEMORY")
 
     def explain(self, error: BaseException) -> StoreError:
         match _code(error):

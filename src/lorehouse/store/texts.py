@@ -2,7 +2,7 @@
 
 SQLite moves rows between pages when their neighbours grow or go, and leaves stale copies that
 `secure_delete` does not know of. So rows here are only ever appended, and erased by overwriting
-them in place with as many zeros. `purge` and a VACUUM give the space back later.
+them in place with as many zeros. `compact` gives the space back later.
 """
 
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from lorehouse.store.database import chunks, is_sqlite
 from lorehouse.store.schema.memory import erased_texts, texts
+from lorehouse.store.sqlite import SqliteDatabase
 
 _LAST_ID = select(func.coalesce(func.max(texts.c.id), 0))
 _INSERT = insert(texts)
@@ -51,6 +52,19 @@ def erased_bytes(connection: Connection) -> int:
     return int(connection.scalar(select(func.sum(erased_texts.c.size))) or 0)
 
 
-def purge(tx: Connection) -> None:
-    """Drop the zeroed rows. A VACUUM must follow, since this moves the live ones."""
-    tx.execute(delete(texts).where(texts.c.id.in_(select(erased_texts.c.id))))
+def compact(database: SqliteDatabase) -> None:
+    """Give the space of erased texts back. Cut short, it is still due, and so is run again."""
+    erased = select(erased_texts.c.id)
+    with database.write() as tx:
+        ids = tx.scalars(erased).all()
+        # The last row stays, so that no id is used twice.
+        tx.execute(
+            delete(texts).where(
+                texts.c.id.in_(erased), texts.c.id < _LAST_ID.scalar_subquery().correlate(None)
+            )
+        )
+    # Deleting moved live rows and left copies of them. Rewriting the file leaves none.
+    database.vacuum()
+    with database.write() as tx:
+        for chunk in chunks(ids):
+            tx.execute(delete(erased_texts).where(erased_texts.c.id.in_(chunk)))

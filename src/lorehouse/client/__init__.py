@@ -1,0 +1,70 @@
+"""Open a store, embedded or remote."""
+
+import os
+
+from lorehouse.client.clients import AsyncClient, Client
+from lorehouse.client.operations import JOB_KINDS
+from lorehouse.client.transports import Embedded
+from lorehouse.core.access import Credentials
+from lorehouse.core.engine import Core
+from lorehouse.records.fields import storable
+from lorehouse.settings import Settings, load_settings
+
+__all__ = ["AsyncClient", "Client", "open", "open_async", "open_core"]
+
+Target = str | os.PathLike[str] | None
+
+
+def open(
+    target: Target = None,
+    *,
+    token: str | None = None,
+    workspace: str | None = None,
+    embedder: str | None = None,
+    worker: bool = True,
+) -> Client:
+    """Open a path, `postgresql://...` or `http(s)://...`; with none, the configured store.
+
+    With a `token`, the client is that token's workspace. Without, it is the store's owner, in the
+    default workspace; or it acts as `workspace`, with that one's rights and no more. `embedder`
+    overrides the setting. `worker=False` leaves background jobs to `drain` or another process.
+    """
+    settings = load_settings()
+    if embedder is not None:
+        settings = settings.model_copy(update={"embedder": embedder})
+    address = settings.store if target is None else os.fspath(target)
+    # The configured token belongs to the configured store, and is sent to no other.
+    if token is None and settings.token and address == settings.store:
+        token = settings.token.get_secret_value()
+    core = open_core(address, settings, worker=worker)
+    credentials = Credentials(
+        token=token,
+        workspace=workspace and storable(workspace),
+        owner=token is None and workspace is None,
+    )
+    try:
+        core.identify(credentials)
+        core.worker.resume()
+    except BaseException:
+        core.close()
+        raise
+    return Client(Embedded(core, credentials))
+
+
+def open_async(
+    target: Target = None,
+    *,
+    token: str | None = None,
+    workspace: str | None = None,
+    embedder: str | None = None,
+    worker: bool = True,
+) -> AsyncClient:
+    """`open`, for `async with`: the same methods, awaited."""
+    return AsyncClient(
+        open(target, token=token, workspace=workspace, embedder=embedder, worker=worker)
+    )
+
+
+def open_core(target: Target, settings: Settings, *, worker: bool = True) -> Core:
+    """For a server, which serves many callers from one core."""
+    return Core(settings.store if target is None else target, settings, JOB_KINDS, worker=worker)

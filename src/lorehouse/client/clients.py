@@ -1,0 +1,54 @@
+"""The clients that users hold. Their methods are listed in `operations`."""
+
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
+
+from lorehouse.client.methods import Awaiting, Blocking
+from lorehouse.client.operations import Operations
+from lorehouse.client.transports import Transport
+from lorehouse.core.operation import Operation
+
+Result = TypeVar("Result")
+
+
+class Client(Operations, Blocking):
+    """A store, as one workspace sees it. Safe to share between threads."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+
+    def run(self, operation: Operation[..., Result], arguments: Mapping[str, Any]) -> Result:
+        return self.transport.run(operation, arguments)
+
+    def close(self) -> None:
+        """Stop the worker and write what the audit log still holds. Pending jobs stay queued."""
+        self.transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(Operations, Awaiting):
+    """The same methods, awaited. Each runs in a thread, so the event loop is never held up."""
+
+    def __init__(self, client: Client) -> None:
+        self.blocking = client
+
+    async def run(self, operation: Operation[..., Result], arguments: Mapping[str, Any]) -> Result:
+        import asyncio
+
+        return await asyncio.to_thread(self.blocking.run, operation, arguments)
+
+    async def close(self) -> None:
+        import asyncio
+
+        await asyncio.to_thread(self.blocking.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

@@ -1,0 +1,48 @@
+"""Make a client's method from an operation, with its signature, its docs and its types."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Generic, ParamSpec, TypeVar, overload
+
+from lorehouse.core.operation import Operation
+
+Params = ParamSpec("Params")
+Result = TypeVar("Result")
+
+
+class Blocking:
+    """A client whose methods return their results."""
+
+
+class Awaiting:
+    """A client whose methods are awaited."""
+
+
+class Method(Generic[Params, Result]):
+    def __init__(self, operation: Operation[Params, Result]) -> None:
+        self.operation = operation
+        self.__doc__ = operation.function.__doc__
+
+    @overload
+    def __get__(self, client: Awaiting, owner: type) -> Callable[Params, Awaitable[Result]]: ...
+    @overload
+    def __get__(self, client: Blocking, owner: type) -> Callable[Params, Result]: ...
+    @overload
+    def __get__(self, client: None, owner: type) -> Method[Params, Result]: ...
+    def __get__(self, client: Any, owner: type) -> Any:
+        if client is None:
+            return self
+        operation = self.operation
+
+        def blocking(*args: Any, **kwargs: Any) -> Any:
+            return client.run(operation, operation.bind(args, kwargs))
+
+        async def awaiting(*args: Any, **kwargs: Any) -> Any:
+            return await client.run(operation, operation.bind(args, kwargs))
+
+        method: Any = awaiting if isinstance(client, Awaiting) else blocking
+        method.__name__ = method.__qualname__ = operation.name
+        method.__doc__ = self.__doc__
+        method.__signature__ = operation.signature
+        return method

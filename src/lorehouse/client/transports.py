@@ -1,0 +1,44 @@
+"""How a client reaches the core."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol, TypeVar
+
+from lorehouse.core.access import Credentials
+from lorehouse.core.engine import Core
+from lorehouse.core.operation import Operation
+
+Result = TypeVar("Result")
+
+
+class Transport(Protocol):
+    def run(
+        self,
+        operation: Operation[..., Result],
+        arguments: Mapping[str, Any],
+        idempotency_key: str | None = None,
+    ) -> Result: ...
+
+    def close(self) -> None: ...
+
+
+class Embedded:
+    """The core is in this process. A server's clients share one, and do not close it."""
+
+    def __init__(self, core: Core, credentials: Credentials, *, shared: bool = False) -> None:
+        self.core = core
+        self.credentials = credentials
+        self._shared = shared
+
+    def run(
+        self,
+        operation: Operation[..., Result],
+        arguments: Mapping[str, Any],
+        idempotency_key: str | None = None,
+    ) -> Result:
+        return self.core.run(
+            operation, self.credentials, arguments, idempotency_key=idempotency_key
+        )
+
+    def close(self) -> None:
+        if not self._shared:
+            self.core.close()

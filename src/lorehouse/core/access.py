@@ -1,0 +1,211 @@
+"""Who is calling, and what they may reach. Every rule of access is stated here."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from lorehouse.errors import (
+    AuthenticationError,
+    ConflictError,
+    InvalidInputError,
+    NotFoundError,
+    PermissionDeniedError,
+)
+from lorehouse.store.memories import Stored
+from lorehouse.store.schema.access import roles, tokens, workspaces
+from lorehouse.store.schema.memory import namespaces
+
+DEFAULT_WORKSPACE = "default"
+
+READ = "memory.read"
+WRITE = "memory.write"
+AUDIT = "audit.read"
+MANAGE = "access.manage"
+OWN = "store.own"
+
+ADMIN = "admin"
+DEFAULT_ROLE = "operator"
+BUILT_IN_ROLES = {
+    ADMIN: [READ, WRITE, AUDIT, MANAGE],
+    DEFAULT_ROLE: [READ, WRITE],
+    "read-only": [READ],
+}
+SCOPES = {"workspace": "LOCAL", "team": "TEAM", "org": "GLOBAL"}
+
+
+@dataclass(frozen=True)
+class Credentials:
+    """A token; or, from someone who can open the database, the workspace to act as."""
+
+    token: str | None = field(default=None, repr=False)
+    workspace: str | None = None
+    owner: bool = False
+
+
+class Grant(NamedTuple):
+    """A namespace that the caller may read."""
+
+    id: int
+    name: str
+    lead_id: str
+    writable: bool
+
+    @property
+    def scope(self) -> str:
+        return scope_of(self.name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    id: str
+    name: str
+    root_id: str
+    roles: list[str]
+    actions: frozenset[str]
+    grants: list[Grant]
+    """Where a scope has two namespaces, the one that it writes to comes first."""
+    token_id: str | None = None
+    token_expires_at: int | None = None
+
+    @property
+    def is_owner(self) -> bool:
+        return OWN in self.actions
+
+    @property
+    def actor(self) -> str:
+        return f"token:{self.token_id}" if self.token_id else "owner" if self.is_owner else "local"
+
+    def require(self, action: str) -> None:
+        if action == OWN and not self.is_owner:
+            raise PermissionDeniedError(
+                "only the store's owner may do this: open the database itself, "
+                "with no token and as no other workspace"
+            )
+        if action not in self.actions:
+            raise PermissionDeniedError(
+                f"workspace {self.name!r} may not {action}: its roles are {', '.join(self.roles)}"
+            )
+
+    def readable(self, scopes: Sequence[str] | None = None) -> list[Grant]:
+        return narrow(self.grants, scopes, self.name)
+
+    def check_writable(self, grant: Grant) -> Grant:
+        if not grant.writable:
+            raise PermissionDeniedError(
+                f"only the root workspace may write GLOBAL memories, and {self.name!r} is not it"
+            )
+        return grant
+
+    def may_change(self, grant: Grant, authors: Sequence[str]) -> bool:
+        return self.id in (grant.lead_id, *authors) or ADMIN in self.roles
+
+    def check_may_change(self, grant: Grant, revisions: Sequence[Stored]) -> None:
+        if not self.may_change(grant, [revision.author for revision in revisions]):
+            raise PermissionDeniedError(
+                f"memory {revisions[0].id} can be changed only by its author, "
+                f"the lead of {grant.name}, or an admin"
+            )
+
+
+def scope_of(namespace: str) -> str:
+    return SCOPES.get(namespace.partition(":")[0], "CUSTOM")
+
+
+def narrow(grants: list[Grant], scopes: Sequence[str] | None, caller_name: str) -> list[Grant]:
+    """The grants that these scopes or namespaces name. Naming any other is an error."""
+    if not scopes:
+        return grants
+    chosen: list[Grant] = []
+    for scope in scopes:
+        found = [grant for grant in grants if scope.upper() == grant.scope or scope == grant.name]
+        if not found and ":" not in scope:
+            raise InvalidInputError(
+                f"scope: {scope!r} is not LOCAL, TEAM, GLOBAL or the name of a namespace"
+            )
+        if not found:
+            # The same answer whether or not it exists.
+            raise PermissionDeniedError(f"workspace {caller_name!r} has no access to {scope}")
+        chosen += [grant for grant in found if grant not in chosen]
+    return chosen
+
+
+def every_grant(connection: Connection, root_id: str | None = None) -> list[Grant]:
+    """All namespaces of the store, or of one tree."""
+    statement = select(*namespaces.c["id", "name", "lead_id"]).order_by(namespaces.c.id)
+    if root_id is not None:
+        tree = select(workspaces.c.id).where(workspaces.c.root_id == root_id)
+        statement = statement.where(namespaces.c.lead_id.in_(tree))
+    return [Grant(row.id, row.name, row.lead_id, True) for row in connection.execute(statement)]
+
+
+def hash_token(token: str) -> bytes:
+    # Tokens are 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(token.encode(errors="replace")).digest()
+
+
+def identify(connection: Connection, credentials: Credentials) -> Caller:
+    if credentials.token is None:
+        workspace = find_workspace(connection, credentials.workspace or DEFAULT_WORKSPACE)
+        return caller_for(connection, workspace, owner=credentials.owner)
+    if not credentials.token:
+        raise AuthenticationError("a token is needed, and none was given")
+    chosen = tokens.c.hash == hash_token(credentials.token)
+    token = connection.execute(select(tokens).where(chosen)).first()
+    if token is None:
+        raise AuthenticationError("the token is not known to this store")
+    if token.revoked_at is not None:
+        raise AuthenticationError("the token was revoked")
+    workspace = find_workspace(connection, token.workspace_id)
+    if credentials.workspace not in (None, workspace.id, workspace.name):
+        raise PermissionDeniedError(f"the token is not for workspace {credentials.workspace!r}")
+    return caller_for(connection, workspace, token=token)
+
+
+def find_workspace(connection: Connection, reference: str, root_id: str | None = None) -> Stored:
+    """The live workspace with this id, or else with this name; in one tree, if one is named."""
+    live = select(workspaces).where(workspaces.c.removed_at.is_(None))
+    if root_id is not None:
+        live = live.where(workspaces.c.root_id == root_id)
+    found = (
+        connection.execute(live.where(workspaces.c.id == reference)).all()
+        or connection.execute(live.where(workspaces.c.name == reference)).all()
+    )
+    if not found:
+        raise NotFoundError(f"there is no workspace {reference!r}")
+    if len(found) > 1:
+        ids = ", ".join(workspace.id for workspace in found)
+        raise ConflictError(f"several workspaces are named {reference!r}; use an id: {ids}")
+    return found[0]
+
+
+def roles_of_tree(connection: Connection, root_id: str) -> dict[str, list[str]]:
+    custom = select(roles.c.name, roles.c.actions).where(roles.c.root_id == root_id)
+    return BUILT_IN_ROLES | {row.name: row.actions for row in connection.execute(custom)}
+
+
+def caller_for(
+    connection: Connection, workspace: Stored, *, owner: bool = False, token: Stored | None = None
+) -> Caller:
+    known = roles_of_tree(connection, workspace.root_id)
+    actions = {action for role in workspace.roles for action in known.get(role, ())}
+    writable = {
+        f"workspace:{workspace.id}": True,
+        f"team:{workspace.parent_id or workspace.id}": True,
+        f"team:{workspace.id}": True,  # It exists once the workspace has led a team.
+        f"org:{workspace.root_id}": workspace.parent_id is None,
+    }
+    rows = connection.execute(select(namespaces).where(namespaces.c.name.in_(writable)))
+    by_name = {row.name: Grant(row.id, row.name, row.lead_id, writable[row.name]) for row in rows}
+    return Caller(
+        id=workspace.id,
+        name=workspace.name,
+        root_id=workspace.root_id,
+        roles=workspace.roles,
+        actions=frozenset(actions | ({AUDIT, MANAGE, OWN} if owner else set())),
+        grants=[by_name[name] for name in writable if name in by_name],
+        token_id=token.id if token else None,
+        token_expires_at=token.expires_at if token else None,
+    )

@@ -1,0 +1,143 @@
+"""The audit log. Writes commit with their record; reads are recorded in batches."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, insert
+
+from lorehouse import times
+from lorehouse.core.access import Caller
+from lorehouse.core.call import Call
+from lorehouse.core.operation import Operation
+from lorehouse.errors import AuthenticationError, PermissionDeniedError, StoreError
+from lorehouse.store.database import Database
+from lorehouse.store.schema.work import audit
+
+Record = dict[str, Any]
+
+logger = logging.getLogger(__name__)
+
+_INSERT = insert(audit)
+_BATCH_SECONDS = 0.5
+# Reads go on while the store cannot be written, so what waits for it has to be bounded.
+_WAITING_RECORDS = 100_000
+
+
+def outcome_of(error: BaseException) -> str:
+    return "denied" if isinstance(error, PermissionDeniedError | AuthenticationError) else "failure"
+
+
+class AuditLog:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: deque[Record] = deque(maxlen=_WAITING_RECORDS)
+        self._lock = threading.Lock()
+        self._flushing = threading.Lock()
+        self._closing = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._failing = False
+
+    def records(
+        self, operation: Operation[..., Any], call: Call, caller: Caller, outcome: str = "success"
+    ) -> list[Record]:
+        allowed = _record(operation, call, caller, "allowed")
+        ended = {"at": times.now(), "outcome": outcome, "details": dict(call.details)}
+        return [allowed, allowed | ended]
+
+    def refusal(
+        self,
+        operation: Operation[..., Any],
+        call: Call,
+        caller: Caller | None,
+        error: BaseException,
+    ) -> None:
+        # The code and not the message, which may quote the request.
+        call.details["error"] = getattr(error, "code", None) or type(error).__name__
+        if outcome_of(error) == "denied":
+            details = {
+                "attempted_action": operation.action,
+                "roles": caller.roles if caller else [],
+            }
+            denial = {
+                "event_type": "rbac",
+                "action": "rbac.deny",
+                "details": call.details | details,
+            }
+            self.later([_record(operation, call, caller, "denied") | denial])
+            # Someone with no valid token must not be able to force a commit for each request.
+            if caller is not None:
+                self._try_flush()
+        elif caller is not None:
+            self.later(self.records(operation, call, caller, "failure"))
+
+    def write(self, tx: Connection, records: Sequence[Record]) -> None:
+        tx.execute(_INSERT, records)
+
+    def later(self, records: Sequence[Record]) -> None:
+        with self._lock:
+            self._waiting.extend(records)
+            if self._thread is None and not self._closing.is_set():
+                self._thread = threading.Thread(
+                    target=self._run, name="lorehouse-audit", daemon=True
+                )
+                self._thread.start()
+
+    def flush(self) -> None:
+        with self._flushing:
+            with self._lock:
+                batch = list(self._waiting)
+                self._waiting.clear()
+            if not batch:
+                return
+            try:
+                with self._database.write() as tx:
+                    self.write(tx, batch)
+            except BaseException:
+                with self._lock:
+                    self._waiting = deque([*batch, *self._waiting], maxlen=_WAITING_RECORDS)
+                raise
+
+    def close(self) -> None:
+        self._closing.set()
+        if thread := self._thread:
+            thread.join()
+        self._failing = False
+        self._try_flush()
+
+    def _run(self) -> None:
+        while not self._closing.wait(_BATCH_SECONDS):
+            self._try_flush()
+            with self._lock:
+                if not self._waiting:
+                    self._thread = None
+                    return
+
+    def _try_flush(self) -> None:
+        try:
+            self.flush()
+        except StoreError as error:
+            if not self._failing:
+                logger.warning("%d audit records are not written: %s", len(self._waiting), error)
+            self._failing = True
+        else:
+            self._failing = False
+
+
+def _record(
+    operation: Operation[..., Any], call: Call, caller: Caller | None, outcome: str
+) -> Record:
+    return {
+        "at": call.now,
+        "event_type": operation.action.partition(".")[0],
+        "workspace_id": caller.id if caller else None,
+        "actor": caller.actor if caller else "unknown",
+        "action": operation.action,
+        "operation": operation.name,
+        "resource": call.resource,
+        "outcome": outcome,
+        "trace_id": call.trace_id,
+        "details": {},
+    }

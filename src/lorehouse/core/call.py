@@ -1,0 +1,109 @@
+"""One call in progress: its caller, its connection and what its audit record will say."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection
+
+from lorehouse import times
+from lorehouse.core.access import Caller, Grant, caller_for, find_workspace
+from lorehouse.store import jobs
+
+if TYPE_CHECKING:
+    from lorehouse.core.engine import Core
+    from lorehouse.store.memories import Stored
+
+
+class Call:
+    caller: Caller
+    state: Stored
+    """The store's own row, as it was when the call began."""
+
+    def __init__(self, core: Core, trace_id: str) -> None:
+        self.core = core
+        self.trace_id = trace_id
+        self.now = times.now()
+        self.resource = "all"
+        self.details: dict[str, Any] = {}
+        """For the audit log and for spans: ids, counts and lengths, never users' text."""
+        self.query: str | None = None
+        self.before_commit: Callable[[Connection, Any], None] | None = None
+        self.committed = False
+        self._held = ExitStack()
+        self._connection: Connection | None = None
+        self._writing = False
+        self._enqueued = False
+
+    @property
+    def reader(self) -> Connection:
+        """Where to read: in the transaction if one is open, so that the call sees its writes."""
+        if self._connection is None:
+            self._connection = self._held.enter_context(self.core.database.connect())
+        return self._connection
+
+    @property
+    def tx(self) -> Connection:
+        """The call's transaction. It begins here, so do slow work before asking for it."""
+        if not self._writing:
+            self.release()
+            self._connection = self._held.enter_context(self.core.database.write())
+            self._writing = True
+        return self.reader
+
+    def snapshot(self) -> AbstractContextManager[Connection]:
+        """For reads that must all see the same moment."""
+        return nullcontext(self.tx) if self._writing else self.core.database.snapshot(self.reader)
+
+    @property
+    def is_writing(self) -> bool:
+        return self._writing
+
+    def destination(self, scope: str | None) -> Grant:
+        """The namespace that a write to `scope` lands in, if the caller may write there."""
+        grant = self.caller.readable([scope or "LOCAL"])[0]
+        self.resource = self.details["memory_scope"] = grant.scope
+        return self.caller.check_writable(grant)
+
+    def enqueue(
+        self,
+        kind: str,
+        key: object,
+        namespace_id: int | None,
+        *,
+        payload: dict[str, Any] | None = None,
+        run_at: int | None = None,
+    ) -> None:
+        jobs.enqueue(self.tx, kind, key, namespace_id, payload=payload, run_at=run_at)
+        self.wake_worker()
+
+    def wake_worker(self) -> None:
+        """There will be work to do, once the transaction has committed."""
+        self._enqueued = True
+
+    @contextmanager
+    def acting_as(self, workspace_id: str) -> Iterator[None]:
+        """Act as another workspace. The operation has made sure that its caller may."""
+        caller = self.caller
+        self.caller = caller_for(self.reader, find_workspace(self.reader, workspace_id))
+        try:
+            yield
+        finally:
+            self.caller = caller
+
+    def commit(self, result: object) -> None:
+        """Commit what was written, with its audit record. The core does so when the call ends."""
+        if self._writing:
+            if self.before_commit is not None:
+                self.before_commit(self.tx, result)
+            self.release()
+            self.committed = True
+            if self._enqueued:
+                self.core.worker.wake()
+
+    def release(self, error: BaseException | None = None) -> None:
+        """Give the connection back, as before a long wait. With an `error`, roll back."""
+        self._connection, self._writing = None, False
+        self._held.__exit__(type(error) if error else None, error, None)

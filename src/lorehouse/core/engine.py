@@ -1,0 +1,187 @@
+"""The one way in: every operation, from every surface, passes through `Core.run`."""
+
+import atexit
+import os
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, insert, select
+
+from lorehouse import times
+from lorehouse.core import access, tree
+from lorehouse.core.access import Caller, Credentials
+from lorehouse.core.audit import AuditLog, outcome_of
+from lorehouse.core.call import Call
+from lorehouse.core.indexes import Indexes
+from lorehouse.core.models import Models
+from lorehouse.core.operation import Operation
+from lorehouse.core.replays import AlreadyAnsweredError, Replay
+from lorehouse.core.worker import JobKind, Worker
+from lorehouse.errors import AuthenticationError, StoreError
+from lorehouse.recall.embedders import DEFAULT_MODEL
+from lorehouse.settings import Settings
+from lorehouse.store import jobs
+from lorehouse.store.opening import new_epoch, open_database
+from lorehouse.store.schema.access import state
+
+Result = TypeVar("Result")
+
+_STATE = select(state)
+_CALLERS_KEPT = 10_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """How a call went, for those who observe the core: metrics and tracing."""
+
+    operation: str
+    action: str
+    workspace_id: str | None
+    resource: str
+    outcome: str
+    trace_id: str
+    started_ns: int
+    ended_ns: int
+    details: Mapping[str, Any]
+    query: str | None
+
+
+class Core:
+    """An open store, with the caches and threads that serve it. Safe to share between threads."""
+
+    def __init__(
+        self,
+        target: str | os.PathLike[str],
+        settings: Settings,
+        job_kinds: Mapping[str, JobKind],
+        *,
+        worker: bool = True,
+    ) -> None:
+        self.settings = settings
+        self.database = open_database(target, self._fill)
+        self.audit = AuditLog(self.database)
+        self.models = Models(settings)
+        self.indexes = Indexes(self.database, settings.index_budget_mb * 2**20)
+        self.worker = Worker(self, job_kinds, background=worker)
+        self.observers: list[Callable[[Report], None]] = []
+        self._callers: dict[tuple[str, int, Credentials], Caller] = {}
+        self._closed = False
+        atexit.register(self.close)
+
+    def run(
+        self,
+        operation: Operation[..., Result],
+        credentials: Credentials,
+        arguments: object,
+        *,
+        idempotency_key: str | None = None,
+        trace_id: str | None = None,
+    ) -> Result:
+        """Identify the caller, check access, validate, run, commit and audit."""
+        if self._closed:
+            raise StoreError("this store was closed")
+        started_ns = time.time_ns()
+        call = Call(self, trace_id or str(uuid.uuid4()))
+        caller, outcome = None, "success"
+        try:
+            caller = call.caller = self._identify(call, credentials)
+            caller.require(operation.action)
+            result = self._perform(operation, call, arguments, idempotency_key)
+            call.release()
+            if not call.committed:
+                self.audit.later(self.audit.records(operation, call, caller))
+            return result
+        except BaseException as error:
+            outcome = outcome_of(error)
+            call.release(error)
+            self.audit.refusal(operation, call, caller, error)
+            raise
+        finally:
+            for observer in self.observers:
+                observer(
+                    Report(
+                        operation=operation.name,
+                        action=operation.action,
+                        workspace_id=caller.id if caller else None,
+                        resource=call.resource,
+                        outcome=outcome,
+                        trace_id=call.trace_id,
+                        started_ns=started_ns,
+                        ended_ns=time.time_ns(),
+                        details=call.details,
+                        query=call.query,
+                    )
+                )
+
+    def identify(self, credentials: Credentials) -> Caller:
+        """Check credentials on their own, as a server does before it reads a request's body."""
+        call = Call(self, "")
+        try:
+            return self._identify(call, credentials)
+        finally:
+            call.release()
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        atexit.unregister(self.close)
+        try:
+            self.worker.close()
+            self.audit.close()
+        finally:
+            self.indexes.clear()
+            self.database.close()
+
+    def _perform(
+        self, operation: Operation[..., Result], call: Call, arguments: object, key: str | None
+    ) -> Result:
+        caller = call.caller
+        valid = operation.validate(arguments)
+        replay = Replay(operation, call, key, valid) if key else None
+
+        def seal(tx: Connection, result: Result) -> None:
+            if replay:
+                replay.keep(tx, result)
+            self.audit.write(tx, self.audit.records(operation, call, caller))
+
+        call.before_commit = seal
+        if replay and replay.is_answered():
+            return replay.answer()
+        try:
+            result = operation.run(call, valid)
+            call.commit(result)
+        except AlreadyAnsweredError as error:
+            # A retry overtook the request that it repeats.
+            call.release(error)
+            assert replay is not None
+            return replay.answer()
+        return result
+
+    def _identify(self, call: Call, credentials: Credentials) -> Caller:
+        # Reading the access version on every call is what makes a revocation take effect at once.
+        call.state = call.reader.execute(_STATE).one()
+        key = (call.state.epoch, call.state.access_version, credentials)
+        caller = self._callers.get(key)
+        if caller is None:
+            caller = access.identify(call.reader, credentials)
+            if len(self._callers) >= _CALLERS_KEPT:
+                self._callers.clear()
+            self._callers[key] = caller
+        if caller.token_expires_at is not None and caller.token_expires_at <= call.now:
+            expired = times.from_micros(caller.token_expires_at)
+            raise AuthenticationError(f"the token expired at {expired:%Y-%m-%d %H:%M} UTC")
+        return caller
+
+    def _fill(self, tx: Connection) -> None:
+        embedder = self.settings.embedder or DEFAULT_MODEL
+        tx.execute(
+            insert(state).values(id=1, epoch=new_epoch(), access_version=0, embedder=embedder)
+        )
+        # The same id in every store, so that an export of one lands in the default of another.
+        name = access.DEFAULT_WORKSPACE
+        tree.plant(tx, id=name, name=name, parent=None, roles=[access.ADMIN])
+        jobs.enqueue(tx, "tidy", "store", None, run_at=times.now() + times.DAY)

@@ -1,0 +1,127 @@
+"""The namespaces' indexes in this process: caught up before each use, and kept within a budget."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection
+
+from lorehouse.store import changes, memories, namespaces
+from lorehouse.store.database import Database
+from lorehouse.store.memories import Stored
+from lorehouse.store.namespaces import Counters
+
+if TYPE_CHECKING:
+    from lorehouse.recall.index import NamespaceIndex
+
+
+@dataclass
+class _Slot:
+    # One lock a namespace, so that a cold load holds up no other workspace.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    index: NamespaceIndex | None = None
+    known: Counters | None = None
+    removed: int = 0
+    nbytes: int = 0
+
+
+class Indexes:
+    def __init__(self, database: Database, budget: int) -> None:
+        self._database = database
+        self._budget = budget
+        self._lock = threading.Lock()
+        self._epoch = ""
+        self._slots: OrderedDict[int, _Slot] = OrderedDict()
+        self.nbytes = 0
+
+    @contextmanager
+    def holding(
+        self, connection: Connection, epoch: str, spanned: Sequence[Counters]
+    ) -> Iterator[list[NamespaceIndex]]:
+        """The indexes of these namespaces, at least as new as `spanned`, which is in id order."""
+        spanned = [counters for counters in spanned if counters.stored_rows]
+        slots = self._take(epoch, [counters.id for counters in spanned])
+        pairs = list(zip(spanned, slots, strict=True))
+        # Catch up one at a time first: a shared namespace is not held while a large one loads.
+        for counters, slot in pairs:
+            with slot.lock:
+                self._ready(connection, slot, counters, exact=True)
+        with ExitStack() as held:
+            for slot in slots:
+                held.enter_context(slot.lock)
+            yield [self._ready(connection, slot, counters) for counters, slot in pairs]
+
+    def clear(self) -> None:
+        with self._lock:
+            self._slots.clear()
+            self.nbytes = 0
+
+    def _take(self, epoch: str, ids: Sequence[int]) -> list[_Slot]:
+        with self._lock:
+            if epoch != self._epoch:
+                self._epoch, self._slots, self.nbytes = epoch, OrderedDict(), 0
+            for namespace_id in ids:
+                if namespace_id not in self._slots:
+                    self._slots[namespace_id] = _Slot()
+                self._slots.move_to_end(namespace_id)
+            # What this query needs stays, even if that alone is over the budget.
+            while self.nbytes > self._budget and len(self._slots) > len(ids):
+                self.nbytes -= self._slots.popitem(last=False)[1].nbytes
+            return [self._slots[namespace_id] for namespace_id in ids]
+
+    def _ready(
+        self, connection: Connection, slot: _Slot, wanted: Counters, *, exact: bool = False
+    ) -> NamespaceIndex:
+        if slot.index is not None and (not exact or slot.known == wanted):
+            return slot.index
+        index = self._catch_up(connection, slot, wanted.id)
+        with self._lock:
+            if self._slots.get(wanted.id) is slot:
+                nbytes = index.nbytes
+                self.nbytes += nbytes - slot.nbytes
+                slot.nbytes = nbytes
+        return index
+
+    def _catch_up(self, connection: Connection, slot: _Slot, namespace_id: int) -> NamespaceIndex:
+        from lorehouse.recall.index import NamespaceIndex
+
+        # Until this succeeds the slot is empty, so half a change is never taken for a whole one.
+        index, known, slot.index = slot.index, slot.known, None
+        with self._database.snapshot(connection):
+            (now,) = namespaces.read(connection, [namespace_id])
+            if index is None or known is None or _is_outdated(known, now, slot.removed):
+                index, known, slot.removed = NamespaceIndex(), None, 0
+            for piece in changes.entries(connection, now, known):
+                index.upsert(_entries(piece, now.retention))
+            if known is not None and (removed := changes.removed(connection, known)):
+                index.remove(removed)
+                slot.removed += len(removed)
+            for piece in changes.new_vectors(connection, now, known):
+                index.add_vectors([row[0] for row in piece], [row[1] for row in piece])
+        slot.index, slot.known = index, now
+        return index
+
+
+def _is_outdated(known: Counters, now: Counters, removed: int) -> bool:
+    went_back = now.version < known.version or now.embedded_number < known.embedded_number
+    # Removed rows only hide in an index, and still count in its word statistics.
+    mostly_removed = removed + known.stored_rows - now.stored_rows > now.stored_rows // 4
+    return went_back or mostly_removed or now.retention != known.retention
+
+
+def _entries(piece: Sequence[Stored], retention: int | None) -> list[tuple[Any, ...]]:
+    return [
+        (*first, memories.expiry(expires_at, created_at, retention), pinned, _tags(tags))
+        for *first, expires_at, pinned, tags, created_at in piece
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _tags(joined: str) -> tuple[str, ...]:
+    return tuple(memories.split_tags(joined))

@@ -1,0 +1,98 @@
+"""See the job queue, wait for it, and retry what failed."""
+
+import time
+import warnings
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy import ColumnElement
+
+from lorehouse import limits, times
+from lorehouse.core.access import READ, WRITE
+from lorehouse.core.call import Call
+from lorehouse.core.operation import operation
+from lorehouse.errors import LorehouseWarning, NotFoundError
+from lorehouse.records import Drained, Job
+from lorehouse.records.fields import Count, PageSize
+from lorehouse.store import jobs as queue
+from lorehouse.store.jobs import job
+from lorehouse.store.memories import Stored
+
+_WAIT_SECONDS = 0.02
+
+
+@operation(READ)
+def drain(call: Call, timeout: Annotated[float, Field(ge=0)] | None = None) -> Drained:
+    """Run the pending jobs, and wait for those that others are running, for up to `timeout` s.
+
+    A job that is waiting to be retried gets one attempt now. What fails is reported in the result
+    and as a warning; its text is safe, and is found by keyword.
+    """
+    deadline = None if timeout is None else time.monotonic() + timeout
+    mine = visible(call) & call.core.worker.runnable
+    failed: set[int] = set()
+    done = 0
+    while True:
+        call.release()
+        wanted = mine & (queue.due() | queue.has_failed()) & ~job.given_up & job.id.not_in(failed)
+        ran = call.core.worker.run_one(wanted)
+        if ran and ran[1] == "failed":
+            failed.add(ran[0])
+        done += ran is not None and ran[1] == "done"
+        pending = queue.count(call.reader, wanted & job.id.not_in(failed))
+        if not pending or (deadline is not None and time.monotonic() >= deadline):
+            break
+        if ran is None:
+            time.sleep(_WAIT_SECONDS)
+    failures = failed_jobs(call)
+    if failures:
+        first = failures[0]
+        message = f"{len(failures)} background job(s) failed; {first.kind}: {first.last_error}"
+        warnings.warn(message, LorehouseWarning, stacklevel=2)
+    return Drained(done=done, pending=pending, failed=failures)
+
+
+@operation(READ, name="jobs")
+def list_jobs(call: Call, *, failed: bool = False, limit: PageSize = 100) -> list[Job]:
+    """The jobs that are not done yet, oldest first; or only those whose last attempt failed."""
+    listed = queue.has_failed() | (job.namespace_id.is_not(None) | queue.due())
+    chosen = queue.has_failed() if failed else listed
+    return [_show(row) for row in queue.find(call.reader, visible(call), chosen, limit=limit)]
+
+
+@operation(WRITE)
+def retry_jobs(call: Call, id: Count | None = None) -> int:
+    """Make one failed job, or all of them, pending again. Gives how many there were."""
+    count = queue.retry(call.tx, visible(call), *([] if id is None else [job.id == id]))
+    if id is not None and not count:
+        raise NotFoundError(f"there is no failed job {id}")
+    call.wake_worker()
+    return count
+
+
+def failed_jobs(call: Call) -> list[Job]:
+    return list_jobs(call, failed=True, limit=limits.PAGE_ITEMS)
+
+
+def visible(call: Call) -> ColumnElement[bool]:
+    caller = call.caller
+    return queue.within(None if caller.is_owner else [grant.id for grant in caller.grants])
+
+
+def _show(row: Stored) -> Job:
+    now = times.now()
+    if row.lease_until >= now:
+        state = "running"
+    elif row.last_error is not None:
+        state = "failed" if row.given_up else "retrying"
+    else:
+        state = "pending" if row.run_at <= now else "scheduled"
+    return Job(
+        id=row.id,
+        kind=row.kind,
+        namespace=row.namespace,
+        state=state,
+        attempts=row.attempts,
+        run_at=times.from_micros(row.run_at),
+        last_error=row.last_error,
+    )

@@ -1,0 +1,75 @@
+"""The embedding model of a store, loaded when first needed. Recall goes on without one."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from typing import TYPE_CHECKING
+
+from lorehouse.errors import EmbedderError, LorehouseWarning
+from lorehouse.recall.embedders import Embedder, load_embedder
+from lorehouse.settings import Settings
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# So that a missing network costs one recall its timeout, and not every one.
+_RETRY_SECONDS = 30
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        self.configured = settings.embedder
+        key = settings.embedder_api_key
+        self._api_key = key.get_secret_value() if key else None
+        self._loaded: Embedder | None = None
+        self._failure: tuple[str, str, float] = ("", "", 0.0)
+
+    def load(self, name: str) -> Embedder:
+        if self._loaded is not None and self._loaded.name == name:
+            return self._loaded
+        # A store may come from anyone, and must not decide where text and the key are sent.
+        if "://" in name and name != self.configured:
+            raise EmbedderError(
+                f"this store's vectors were made by {name}; set `embedder` to that to allow "
+                "sending text there, or run `lorehouse reindex` with another model"
+            )
+        self._loaded = load_embedder(name, api_key=self._api_key)
+        return self._loaded
+
+    def embed_query(self, name: str, text: str) -> NDArray[np.float32] | None:
+        failed, cause, until = self._failure
+        if failed != name or time.monotonic() >= until:
+            try:
+                vector: NDArray[np.float32] = self.load(name).embed([text])[0]
+            except EmbedderError as error:
+                cause = str(error)
+                self._failure = (name, cause, time.monotonic() + _RETRY_SECONDS)
+            else:
+                self.recovered()
+                if mismatch := self.mismatch(name):
+                    warnings.warn(mismatch, LorehouseWarning, stacklevel=2)
+                return vector
+        warnings.warn(_keyword_only(cause), LorehouseWarning, stacklevel=2)
+        return None
+
+    def recovered(self) -> None:
+        self._failure = ("", "", 0.0)
+
+    def mismatch(self, name: str) -> str | None:
+        if self.configured in (None, name):
+            return None
+        return (
+            f"the configured embedder is {self.configured}, but this store uses {name} "
+            "until you run `lorehouse reindex`"
+        )
+
+    def warnings(self, name: str) -> list[str]:
+        failed, cause, _ = self._failure
+        found = [_keyword_only(cause) if failed == name else None, self.mismatch(name)]
+        return [warning for warning in found if warning]
+
+
+def _keyword_only(cause: str) -> str:
+    return f"recall is by keyword only, with no embedding model: {cause}"

@@ -1,0 +1,68 @@
+"""Idempotency keys: a write that is sent again gets its first answer, and is not done twice."""
+
+import hashlib
+from typing import Any, Generic, TypeVar, cast
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, bindparam, select
+
+from lorehouse.core.call import Call
+from lorehouse.core.lookup import latest, locate, show
+from lorehouse.core.operation import Operation
+from lorehouse.errors import ConflictError
+from lorehouse.records import Memory, as_json
+from lorehouse.store.database import insert_new
+from lorehouse.store.schema.work import replays
+
+Result = TypeVar("Result")
+
+_FIND = select(replays).where(
+    replays.c.workspace_id == bindparam("workspace_id"), replays.c.key == bindparam("key")
+)
+
+
+class AlreadyAnsweredError(Exception):
+    """Rolls back the second of two requests that ran at once under one key."""
+
+
+class Replay(Generic[Result]):
+    def __init__(
+        self, operation: Operation[..., Result], call: Call, key: str, arguments: BaseModel
+    ) -> None:
+        self._operation = operation
+        self._call = call
+        self._name = {"workspace_id": call.caller.id, "key": _digest(key).hex()}
+        self._request = _digest(operation.name + arguments.model_dump_json())
+
+    def is_answered(self) -> bool:
+        return self._call.reader.execute(_FIND, self._name).first() is not None
+
+    def keep(self, tx: Connection, result: Result) -> None:
+        # No text is kept here, where forgetting would not reach it.
+        answer: dict[str, Any] = {}
+        if isinstance(result, Memory):
+            answer = {"memory": [result.id, result.namespace]}
+        elif not self._operation.secret:
+            answer = {"value": as_json(result)}
+        row = self._name | {"request": self._request, "answer": answer, "at": self._call.now}
+        if not insert_new(tx, replays, row):
+            raise AlreadyAnsweredError
+
+    def answer(self) -> Result:
+        call = self._call
+        kept = call.reader.execute(_FIND, self._name).one()
+        if kept.request != self._request:
+            raise ConflictError("this idempotency key was already used for a different request")
+        call.details["replayed"] = True
+        if "value" in kept.answer:
+            return self._operation.result.validate_python(kept.answer["value"])
+        if "memory" in kept.answer:
+            _, revisions = locate(call, *kept.answer["memory"], lapsed=True)
+            return cast(Result, show(call, latest(revisions).row))
+        raise ConflictError(
+            f"this {self._operation.name} was already done, and its answer is shown only once"
+        )
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode(errors="replace")).digest()

@@ -1,0 +1,57 @@
+"""Put revisions into a locked namespace: within its quota, and with the jobs that they need."""
+
+import uuid
+from collections.abc import Sequence
+
+from lorehouse import limits
+from lorehouse.core.call import Call
+from lorehouse.errors import LimitError, QuotaError
+from lorehouse.store import memories, namespaces
+from lorehouse.store.memories import Draft, Stored
+from lorehouse.store.namespaces import Counters
+
+
+def store(call: Call, counters: Counters, drafts: Sequence[Draft]) -> list[int]:
+    if not drafts:
+        return []
+    rows = memories.add(call.tx, counters, drafts)
+    save(call, counters)
+    call.enqueue("embed", counters.id, counters.id)
+    lapses = (memories.expiry(one.expires_at, one.created_at, counters.retention) for one in drafts)
+    schedule_sweep(call, counters, min((at for at in lapses if at is not None), default=None))
+    return rows
+
+
+def save(call: Call, counters: Counters) -> None:
+    """Save a namespace that has grown, unless it has grown too far."""
+    if counters.stored_rows > limits.NAMESPACE_MEMORIES:
+        raise LimitError(
+            f"{counters.name} would hold more than {limits.NAMESPACE_MEMORIES:,} memories, "
+            "the limit for one namespace; forget some, or spread them over more workspaces"
+        )
+    for used, quota, unit in (
+        (counters.stored_rows, counters.max_rows, "memories"),
+        (counters.stored_bytes, counters.max_bytes, "bytes"),
+    ):
+        if quota is not None and used > quota:
+            raise QuotaError(
+                f"{counters.name} is full: its quota is {quota:,} {unit}. Nothing was stored; "
+                "forget some memories, or have an admin raise the quota"
+            )
+    namespaces.save(call.tx, counters)
+
+
+def schedule_sweep(call: Call, counters: Counters, lapses_at: int | None) -> None:
+    if lapses_at is not None:
+        call.enqueue("sweep", counters.id, counters.id, run_at=lapses_at)
+
+
+def replace(call: Call, counters: Counters, old: Sequence[Stored], new: Draft) -> None:
+    """End the `old` revisions where `new` begins, and give them all one history."""
+    new.lineage = next((one.lineage for one in old if one.lineage), None) or str(uuid.uuid4())
+    others = [one.lineage for one in old if one.lineage not in (None, new.lineage)]
+    for earlier in memories.having(call.tx, counters.id, "lineage", others):
+        memories.change(call.tx, counters, earlier.row, lineage=new.lineage)
+    for one in old:
+        replaced_at = max(new.valid_from, one.valid_from)
+        memories.change(call.tx, counters, one.row, replaced_at=replaced_at, lineage=new.lineage)

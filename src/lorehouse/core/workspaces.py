@@ -1,0 +1,210 @@
+"""The workspace tree: add, list, move and remove. For admins of a tree, and the store's owner."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+from sqlalchemy import Connection, select, update
+
+from lorehouse import limits, times
+from lorehouse.core import erasure, tree
+from lorehouse.core.access import (
+    DEFAULT_ROLE,
+    DEFAULT_WORKSPACE,
+    MANAGE,
+    OWN,
+    READ,
+    find_workspace,
+    roles_of_tree,
+)
+from lorehouse.core.call import Call
+from lorehouse.core.operation import operation
+from lorehouse.core.remembering import remember
+from lorehouse.core.tokens import issue, managed
+from lorehouse.errors import ConflictError, InvalidInputError, LimitError
+from lorehouse.records import NewWorkspace, Workspace
+from lorehouse.records.fields import Label, Labels, Tags, Text, WorkspaceId, batch
+from lorehouse.store.derivations import Ref
+from lorehouse.store.memories import Stored, column
+from lorehouse.store.schema.access import tokens, workspaces
+from lorehouse.store.schema.memory import namespaces
+
+_LIVE = workspaces.c.removed_at.is_(None)
+
+
+class InitialMemory(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    content: Text
+    scope: Label = "LOCAL"
+    tags: Tags = []
+    pinned: bool = False
+
+
+@operation(READ)
+def whoami(call: Call) -> Workspace:
+    """The workspace that this client acts as."""
+    return Workspace(**describe(find_workspace(call.reader, call.caller.id)))
+
+
+@operation(MANAGE, secret=True)
+def add_workspace(
+    call: Call,
+    name: Label,
+    *,
+    parent: Label | None = None,
+    role: Labels = DEFAULT_ROLE,
+    id: WorkspaceId | None = None,
+    initial_memories: Annotated[list[InitialMemory], BeforeValidator(batch)] | None = None,
+) -> NewWorkspace:
+    """Add a workspace and give its first token. With no `parent` it is a new root."""
+    if parent is None:
+        call.caller.require(OWN)
+    tx = call.tx
+    tree.change_access(tx)
+    above = managed(call, parent) if parent else None
+    id = id or str(uuid.uuid4())
+    if tx.execute(select(workspaces.c.id).where(workspaces.c.id == id)).first():
+        raise ConflictError(f"the id {id!r} is taken, or was once")
+    _check_place(tx, name, above, height=1)
+    roles = _check_roles(tx, above.root_id if above else id, role)
+    tree.plant(tx, id=id, name=name, parent=above, roles=roles)
+    with call.acting_as(id):
+        for one in initial_memories or ():
+            remember(call, **one.model_dump(), source="runtime")
+    call.resource = id
+    return NewWorkspace(**describe(find_workspace(tx, id)), token=issue(call, id).token)
+
+
+@operation(MANAGE, name="workspaces")
+def list_workspaces(call: Call) -> list[Workspace]:
+    """The caller's tree, or every tree for the store's owner, oldest first."""
+    statement = select(workspaces).where(_LIVE).order_by(workspaces.c.created_at, workspaces.c.id)
+    if not call.caller.is_owner:
+        statement = statement.where(workspaces.c.root_id == call.caller.root_id)
+    return [Workspace(**describe(row)) for row in call.reader.execute(statement)]
+
+
+@operation(MANAGE)
+def update_workspace(
+    call: Call, workspace: Label, *, name: Label | None = None, role: Labels | None = None
+) -> Workspace:
+    """Rename a workspace, or replace its roles."""
+    tx = call.tx
+    tree.change_access(tx)
+    row = managed(call, workspace)
+    if name not in (None, row.name):
+        _check_place(
+            tx, name, find_workspace(tx, row.parent_id) if row.parent_id else None, height=0
+        )
+    roles = row.roles if role is None else _check_roles(tx, row.root_id, role)
+    tx.execute(_changing(row.id).values(name=name or row.name, roles=roles))
+    return Workspace(**describe(find_workspace(tx, row.id)))
+
+
+@operation(MANAGE)
+def move_workspace(call: Call, workspace: Label, parent: Label | None) -> Workspace:
+    """Move a workspace with all below it. With no `parent` it becomes a root.
+
+    Its LOCAL memories and the team that it leads go with it. What it shared upwards stays.
+    """
+    if parent is None:
+        call.caller.require(OWN)
+    tx = call.tx
+    tree.change_access(tx)
+    above = managed(call, parent) if parent else None
+    row = managed(call, workspace)
+    levels = _levels(tx, row.id)
+    moving = [id for level in levels for id in level]
+    if above is not None and above.id in moving:
+        raise ConflictError(f"{row.name!r} cannot move under itself")
+    if row.parent_id != (above.id if above else None):
+        _check_place(tx, row.name, above, height=len(levels))
+        root_id = above.root_id if above else row.id
+        for (roles,) in tx.execute(
+            select(workspaces.c.roles).where(workspaces.c.id.in_(moving), _LIVE)
+        ).all():
+            _check_roles(tx, root_id, roles)
+        tx.execute(_changing(row.id).values(parent_id=above.id if above else None))
+        tx.execute(update(workspaces).where(workspaces.c.id.in_(moving)).values(root_id=root_id))
+        tree.attach(tx, row.id, above)
+    return Workspace(**describe(find_workspace(tx, row.id)))
+
+
+@operation(MANAGE)
+def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False) -> int:
+    """Remove a workspace and revoke its tokens. What it shared stays.
+
+    If it has LOCAL memories, this needs `erase_local`. Gives how many were erased.
+    """
+    tx = call.tx
+    tree.change_access(tx)
+    row = managed(call, workspace)
+    if row.id == DEFAULT_WORKSPACE:
+        raise ConflictError("the default workspace cannot be removed")
+    if tx.execute(select(workspaces.c.id).where(workspaces.c.parent_id == row.id, _LIVE)).first():
+        raise ConflictError(f"{row.name!r} has workspaces under it; move or remove those first")
+    own = select(namespaces.c.id).where(namespaces.c.name == f"workspace:{row.id}")
+    held = select(column.namespace_id, column.id).where(column.namespace_id.in_(own))
+    local = {Ref(*one) for one in tx.execute(held)}
+    if local and not erase_local:
+        raise ConflictError(
+            f"{row.name!r} has {len(local):,} LOCAL memories, which removing it would erase; "
+            "confirm with erase_local"
+        )
+    erasure.erase(tx, local)
+    call.wake_worker()
+    tx.execute(_changing(row.id).values(removed_at=call.now))
+    unrevoked = (tokens.c.workspace_id == row.id) & tokens.c.revoked_at.is_(None)
+    tx.execute(update(tokens).where(unrevoked).values(revoked_at=call.now))
+    call.commit(len(local))
+    erasure.scrub(call.core.database)
+    return len(local)
+
+
+def describe(row: Stored) -> dict[str, Any]:
+    return {
+        "id": row.id,
+        "name": row.name,
+        "parent": row.parent_id,
+        "root": row.root_id,
+        "roles": row.roles,
+        "created_at": times.from_micros(row.created_at),
+    }
+
+
+def _changing(id: str) -> Any:
+    return update(workspaces).where(workspaces.c.id == id)
+
+
+def _levels(connection: Connection, id: str) -> list[Sequence[str]]:
+    """A workspace and all below it, level by level. Removed ones stay in their parent's tree."""
+    levels: list[Sequence[str]] = [[id]]
+    below = select(workspaces.c.id)
+    while level := connection.scalars(below.where(workspaces.c.parent_id.in_(levels[-1]))).all():
+        levels.append(level)
+    return levels
+
+
+def _check_place(connection: Connection, name: str, above: Stored | None, *, height: int) -> None:
+    siblings = workspaces.c.parent_id == (above.id if above else None)
+    if connection.execute(
+        select(workspaces.c.id).where(siblings, workspaces.c.name == name, _LIVE)
+    ).first():
+        where = f"under {above.name!r}" if above else "among the roots"
+        raise ConflictError(f"there is already a workspace {name!r} {where}")
+    while above is not None:
+        height += 1
+        above = find_workspace(connection, above.parent_id) if above.parent_id else None
+    if height > limits.TREE_DEPTH:
+        raise LimitError(f"the tree would be {height} deep; the limit is {limits.TREE_DEPTH}")
+
+
+def _check_roles(connection: Connection, root_id: str, role: Sequence[str] | str) -> list[str]:
+    roles = list(dict.fromkeys([role] if isinstance(role, str) else role))
+    known = roles_of_tree(connection, root_id)
+    for name in roles or [""]:
+        if name not in known:
+            raise InvalidInputError(f"role: {name!r} is not one of {', '.join(known)}")
+    return roles

@@ -1,0 +1,243 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "audit",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("event_type", sa.Text(), nullable=False),
+        sa.Column("workspace_id", sa.Text(), nullable=True),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("operation", sa.Text(), nullable=False),
+        sa.Column("resource", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("trace_id", sa.Text(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_audit_at", "audit", ["at"])
+    op.create_index("ix_audit_workspace_id_id", "audit", ["workspace_id", "id"])
+    op.create_table(
+        "derivations",
+        sa.Column("namespace_id", sa.Integer(), nullable=False),
+        sa.Column("memory_id", sa.Text(), nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("source_namespace_id", sa.Integer(), nullable=False),
+        sa.Column("source_id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint(
+            "namespace_id", "memory_id", "basis", "source_namespace_id", "source_id"
+        ),
+    )
+    op.create_index("ix_derivations_source", "derivations", ["source_namespace_id", "source_id"])
+    op.create_table(
+        "erased_texts",
+        sa.Column("id", ROW_ID, autoincrement=False, nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("namespace_id", sa.Integer(), nullable=True),
+        sa.Column("payload", sa.JSON(), nullable=False),
+        sa.Column("requests", sa.BigInteger(), nullable=False),
+        sa.Column("run_at", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("given_up", sa.Boolean(), nullable=False),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.Column("lease", sa.Text(), nullable=True),
+        sa.Column("lease_until", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("kind", "key"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_jobs_namespace_id", "jobs", ["namespace_id"])
+    op.create_index("ix_jobs_run_at", "jobs", ["run_at"])
+    op.create_table(
+        "memories",
+        sa.Column("row", ROW_ID, autoincrement=False, nullable=False),
+        sa.Column("namespace_id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=True),
+        sa.Column("speaker", sa.Text(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=True),
+        sa.Column("session", sa.Text(), nullable=True),
+        sa.Column("turn_id", sa.Text(), nullable=True),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("tags", sa.Text(), nullable=False),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("valid_from", sa.BigInteger(), nullable=False),
+        sa.Column("replaced_at", sa.BigInteger(), nullable=True),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.Column("supersedes", sa.Text(), nullable=True),
+        sa.Column("lineage", sa.Text(), nullable=True),
+        sa.Column("fingerprint", sa.LargeBinary(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("text_id", sa.BigInteger(), nullable=False),
+        sa.Column("metadata_id", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("row"),
+    )
+    op.create_index(
+        "ix_memories_namespace_id_expires_at",
+        "memories",
+        ["namespace_id", "expires_at"],
+        sqlite_where=sa.text("expires_at IS NOT NULL"),
+        postgresql_where=sa.text("expires_at IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_memories_namespace_id_fingerprint", "memories", ["namespace_id", "fingerprint"]
+    )
+    op.create_index("ix_memories_namespace_id_id", "memories", ["namespace_id", "id"])
+    op.create_index(
+        "ix_memories_namespace_id_key",
+        "memories",
+        ["namespace_id", "key"],
+        sqlite_where=sa.text("key IS NOT NULL"),
+        postgresql_where=sa.text("key IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_memories_namespace_id_lineage",
+        "memories",
+        ["namespace_id", "lineage"],
+        sqlite_where=sa.text("lineage IS NOT NULL"),
+        postgresql_where=sa.text("lineage IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_memories_namespace_id_pinned_at_row",
+        "memories",
+        ["namespace_id", "pinned", "at", "row"],
+    )
+    op.create_index(
+        "ix_memories_namespace_id_session",
+        "memories",
+        ["namespace_id", "session"],
+        sqlite_where=sa.text("session IS NOT NULL"),
+        postgresql_where=sa.text("session IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_memories_namespace_id_subject",
+        "memories",
+        ["namespace_id", "subject"],
+        sqlite_where=sa.text("subject IS NOT NULL"),
+        postgresql_where=sa.text("subject IS NOT NULL"),
+    )
+    op.create_index("ix_memories_namespace_id_version", "memories", ["namespace_id", "version"])
+    op.create_table(
+        "namespaces",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("lead_id", sa.Text(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("last_number", sa.BigInteger(), nullable=False),
+        sa.Column("embedded_number", sa.BigInteger(), nullable=False),
+        sa.Column("stored_rows", sa.BigInteger(), nullable=False),
+        sa.Column("stored_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("retention", sa.BigInteger(), nullable=True),
+        sa.Column("max_rows", sa.BigInteger(), nullable=True),
+        sa.Column("max_bytes", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_index("ix_namespaces_lead_id", "namespaces", ["lead_id"])
+    op.create_table(
+        "replays",
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("request", sa.LargeBinary(), nullable=False),
+        sa.Column("answer", sa.JSON(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("workspace_id", "key"),
+    )
+    op.create_index("ix_replays_at", "replays", ["at"])
+    op.create_table(
+        "roles",
+        sa.Column("root_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("actions", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("root_id", "name"),
+    )
+    op.create_table(
+        "store_state",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("epoch", sa.Text(), nullable=False),
+        sa.Column("access_version", sa.BigInteger(), nullable=False),
+        sa.Column("embedder", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "texts",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("analysis", sa.LargeBinary(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("hash", sa.LargeBinary(), nullable=False),
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.Column("revoked_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("hash"),
+    )
+    op.create_index("ix_tokens_workspace_id", "tokens", ["workspace_id"])
+    op.create_table(
+        "tombstone_keys",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("namespace_id", sa.Integer(), nullable=False),
+        sa.Column("secret", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_tombstone_keys_namespace_id", "tombstone_keys", ["namespace_id"])
+    op.create_table(
+        "tombstones",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("namespace_id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("row", sa.BigInteger(), nullable=True),
+        sa.Column("key_id", sa.Integer(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_tombstones_namespace_id_digest", "tombstones", ["namespace_id", "digest"])
+    op.create_index("ix_tombstones_namespace_id_version", "tombstones", ["namespace_id", "version"])
+    op.create_table(
+        "vectors",
+        sa.Column("row", ROW_ID, autoincrement=False, nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("row"),
+    )
+    op.create_table(
+        "workspaces",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("parent_id", sa.Text(), nullable=True),
+        sa.Column("root_id", sa.Text(), nullable=False),
+        sa.Column("roles", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("removed_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_workspaces_name", "workspaces", ["name"])
+    op.create_index("ix_workspaces_parent_id", "workspaces", ["parent_id"])
+    op.create_index("ix_workspaces_root_id", "workspaces", ["root_id"])

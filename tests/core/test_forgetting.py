@@ -1,0 +1,153 @@
+import random
+import re
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+import lorehouse
+
+TURNS = [
+    {"id": 1, "session": "a", "speaker": "Ana", "text": "My badge number is 4711."},
+    {"id": 2, "session": "a", "speaker": "Bo", "text": "Meet at the Café   Müller."},
+    {"id": 1, "session": "b", "speaker": "Ana", "text": "Lunch is at noon."},
+]
+
+
+def contents(found):
+    return sorted(memory.content for memory in found)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "left"),
+    [
+        ({"session": "a"}, [2]),
+        ({"speaker": "Ana"}, [1]),
+        ({"phrase": "cafe muller"}, [0, 2]),
+        ({"phrase": "noon", "session": "a"}, [0, 1, 2]),
+        ({"scope": "LOCAL"}, []),
+        ({"everything": True}, []),
+    ],
+)
+def test_what_is_forgotten_stays_gone_after_a_replay(client, chosen, left):
+    client.add_turns(TURNS)
+    preview = client.forget(dry_run=True, **chosen)
+    assert preview.count == len(preview.matches) == 3 - len(left) and len(client.list()) == 3
+    assert client.forget(**chosen).count == preview.count
+    assert client.add_turns(TURNS).forgotten == preview.count
+    expected = sorted(TURNS[n]["text"] for n in left)
+    assert contents(client.list()) == contents(client.recall("badge meet lunch")) == expected
+
+
+@pytest.mark.parametrize(
+    "chosen", [{}, {"session": []}, {"id": "x", "session": "a"}, {"phrase": " "}]
+)
+def test_a_forget_that_names_nothing_is_refused(memory, chosen):
+    memory.add_turns(TURNS)
+    with pytest.raises(lorehouse.InvalidInputError):
+        memory.forget(**chosen)
+    assert len(memory.list()) == 3
+
+
+def test_forget_takes_every_revision_and_revives_nothing(client):
+    old = client.remember("We use Jira.")
+    new = client.remember("We use Trello.", supersedes=old.id)
+    client.update(new.id, "We use Linear.")
+    assert client.forget(phrase="trello").count == 1
+    assert not client.list() and contents(client.history(old.id)) == ["We use Jira."]
+    for read in (client.get, client.history, client.forget):
+        with pytest.raises(lorehouse.NotFoundError):
+            read(new.id)
+
+
+def test_a_tombstone_blocks_imports_but_not_remember(client):
+    client.forget(client.remember("The gate code is 12.").id)
+    assert client.add_notes([{"text": "The gate code is 12."}]).forgotten == 1
+    client.remember("The gate code is 12.")
+    assert len(client.list()) == 1
+
+
+def test_derived_memories_go_when_no_basis_is_left_whole(client):
+    first, second, third = client.add_turns(TURNS).ids
+    summary = client.remember("Badge and café.", kind="summary", derived_from=[first, second])
+    client.remember("A digest.", scope="TEAM", derived_from=[summary.id])
+    client.remember("Ana works here.", derived_from=[first])
+    twice = client.remember("Ana works here.", derived_from=[third])
+    client.remember("Ana has a badge.", derived_from=[first])
+    client.remember("Ana has a badge.")
+    assert set(twice.derived_from) == {first, third}
+    forgotten = client.forget(first)
+    assert (forgotten.count, forgotten.derived) == (3, 2)
+    assert contents(client.list(kind=["fact", "summary"])) == [
+        "Ana has a badge.",
+        "Ana works here.",
+    ]
+    assert client.get(twice.id).derived_from == [third]
+    client.forget(session="b")
+    assert contents(client.list(kind="fact")) == ["Ana has a badge."]
+
+
+def marks_on_disk(folder):
+    held = b"".join(path.read_bytes() for path in folder.glob("bytes.db*"))
+    return {int(mark) for mark in re.findall(rb"zq(\d{5})qz", held)}
+
+
+def test_forgotten_text_is_in_no_byte_of_the_files(tmp_path):
+    chance = random.Random(7)
+    with lorehouse.open(tmp_path / "bytes.db") as memory:
+        ids, gone = {}, set()
+        for start in range(0, 3000, 500):
+            numbers = range(start, start + 500)
+            turns = [
+                {
+                    "text": f"zq{n:05}qz "
+                    + "x " * (3000 if n % 200 == 0 else chance.randrange(12)),
+                    "session": n % 101,
+                    "metadata": {"mark": f"zq{n:05}qz"} if n % 3 == 0 else {},
+                }
+                for n in numbers
+            ]
+            ids |= dict(zip(numbers, memory.add_turns(turns).ids, strict=True))
+            memory.drain()
+            for n in chance.sample(sorted(ids.keys() - gone), 20):
+                memory.update(
+                    ids[n], f"edited zq{n:05}qz", pinned=True, metadata={"m": f"zq{n:05}qz"}
+                )
+            for session in chance.sample(range(101), 25):
+                memory.forget(session=session)
+                gone |= {n for n in ids if n % 101 == session}
+        assert len(gone) > 1500
+        memory.drain()
+        assert not memory.forget(ids[n := min(ids.keys() - gone)]).erasure_pending
+    assert marks_on_disk(tmp_path) == ids.keys() - gone - {n}
+
+
+def test_a_reader_in_the_way_makes_erasure_pending_until_a_job_finishes_it(tmp_path):
+    path = tmp_path / "bytes.db"
+    with lorehouse.open(path, worker=False) as memory, closing(sqlite3.connect(path)) as other:
+        stored = memory.remember("zq00001qz")
+        other.execute("BEGIN")
+        other.execute("SELECT * FROM memories").fetchall()
+        assert memory.forget(stored.id).erasure_pending and not memory.list()
+        with pytest.warns(lorehouse.LorehouseWarning, match="erasure is pending"):
+            memory.drain()
+        assert b"zq00001qz" in path.with_name("bytes.db-wal").read_bytes()
+        other.rollback()
+        assert not memory.drain().failed
+        assert marks_on_disk(tmp_path) == set()
+
+
+def test_the_space_of_erased_text_is_given_back(tmp_path):
+    path = tmp_path / "bytes.db"
+    with lorehouse.open(path, worker=False) as memory:
+        kept = memory.remember("zq00001qz")
+        bulk = {"pad": "zq00002qz" + "." * 60_000}
+        memory.add_notes(
+            [{"text": f"note {n}", "metadata": bulk, "tags": "big"} for n in range(300)]
+        )
+        memory.forget(tag="big")
+        assert path.stat().st_size > 17_000_000
+        memory.drain()
+        assert path.stat().st_size < 1_000_000
+        assert memory.get(kept.id).content == "zq00001qz" and memory.remember("more")
+    assert marks_on_disk(tmp_path) == {1}

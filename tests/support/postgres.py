@@ -1,0 +1,62 @@
+"""A real PostgreSQL server of our own, on a free loopback port."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+from tests.support import free_port
+
+
+def find_programs():
+    """The folder of `initdb`: on the PATH, or where Debian keeps it. None if there is none."""
+    if found := shutil.which("initdb"):
+        return Path(found).resolve().parent
+    installed = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    return max((program.parent for program in installed), default=None)
+
+
+class Postgres:
+    def __init__(self, *, durable=False):
+        self.programs = find_programs()
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="lorehouse-postgres-"))
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        self._options = f"-p {self.port} -h 127.0.0.1 -k {self.folder} -c max_connections=200"
+        if not durable:
+            self._options += " -c fsync=off"
+        self._run("initdb", "-U", "lorehouse", "-A", "trust", "-E", "UTF8", "--no-sync")
+        self.start()
+
+    def url(self, database="postgres"):
+        return f"postgresql://lorehouse@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        import psycopg
+
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-o", self._options, "-l", str(self.folder / "log"))
+
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    def remove(self):
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.stop("immediate")
+        shutil.rmtree(self.folder)
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(
+            command, user=self._user, cwd=self.folder, check=True, stdout=subprocess.PIPE
+        )
