@@ -15,21 +15,25 @@ class Table:
 
     def __init__(self, **types: type) -> None:
         self._buffers: dict[str, Array] = {name: np.zeros(0, kind) for name, kind in types.items()}
+        self._views = dict(self._buffers)
         self._capacity = 0
         self.size = 0
 
     def __getitem__(self, name: str) -> Array:
-        return self._buffers[name][: self.size]
+        return self._views[name]
 
     def append(self, count: int, **values: Any) -> None:
         """Add `count` rows; columns that are not given hold zeros."""
+        if not count:
+            return
         start, end = self.size, self.size + count
         if end > self._capacity:
-            self._capacity = max(end, self._capacity * 3 // 2)
+            self._capacity = max(end, self._capacity * 5 // 4)
             for name, old in self._buffers.items():
                 self._buffers[name] = np.zeros(self._capacity, old.dtype)
                 self._buffers[name][:start] = old[:start]
         self.size = end
+        self._views = {name: buffer[:end] for name, buffer in self._buffers.items()}
         for name, value in values.items():
             self._buffers[name][start:end] = value
 

@@ -20,6 +20,10 @@ _DATING_WORDS = DATE_WORDS | {*COUNTS, "next", "day", "days", "weeks", "months",
 
 _WHEN = re.compile(r"\bwhen\b|\bhow long\b|\b(?:what|which|many) (?:date|day|week|month|year)")
 _AMOUNT = re.compile(r"\bhow (?:many|much|long|often|old)\b")
+_SEVERAL = re.compile(
+    r"\b(?:what|which) (?:\w+ ){0,2}\w+[^s\W]s (?:has|have|do|does|did|are|were)\b"
+    r"|\bwhat (?:are|were|has|have)\b|\b(?:has|have) \w+ \w+e[dn]\b|\bhow many\b|\blist\b"
+)
 _NAME = re.compile(r"\b(?:who|where|which|names?|called)\b")
 _YOU_SAID = re.compile(
     r"\b(?:did|had|have) (?:you|the assistant)\b"
@@ -41,6 +45,7 @@ class Query:
     in_plain_words: bool  # It says something, mostly in Latin letters.
     asks_when: bool
     asks_amount: bool
+    asks_several: bool
     asks_name: bool
     asks_assistant: bool
     about_self: bool
@@ -75,6 +80,7 @@ def parse(query: str, asked_at: int) -> Query:
         in_plain_words=2 * sum(map(str.isascii, letters)) > len(letters),
         asks_when=bool(_WHEN.search(folded)),
         asks_amount=bool(_AMOUNT.search(folded)),
+        asks_several=bool(_SEVERAL.search(folded)),
         asks_name=bool(_NAME.search(folded)),
         asks_assistant=bool(_YOU_SAID.search(folded)),
         about_self=bool(shape & analysis.FIRST_PERSON),

@@ -122,18 +122,26 @@ def _usual_cosine(scans: Sequence[Scan], passages: int) -> tuple[float, float]:
 def _dated(index: NamespaceIndex, periods: Sequence[Period]) -> Array:
     """For each memory: how near to the periods it was written, and whether it names one."""
     dated = np.zeros((2, index.memories.size), np.float32)
-    days = (index.memories["at"] // DAY).astype(np.float32)
+    days = index.memories["at"] // DAY
+    # Most memories share their day with many, so nearness is worked out once for each day.
+    first, last = days.min(), days.max()
+    if last - first < len(days):
+        calendar, places = np.arange(first, last + 1), days - first
+    else:
+        calendar, places = np.unique(days, return_inverse=True)
+    written = np.zeros(len(calendar))
     starts, ends = index.periods["start"], index.periods["end"]
     for period in periods:
         reach = (period.end - period.start - 1) / 2
-        late = _offsets(days, period)
+        late = _offsets(calendar, period)
         nearness = np.minimum((reach - late) / _DAYS_AFTER, (reach + late) / _DAYS_BEFORE)
-        np.maximum(dated[0], np.exp(nearness.clip(-20, 0)), out=dated[0])
+        written = np.maximum(written, np.exp(nearness.clip(-20, 0)))
         apart = np.abs(_offsets((starts + ends - 1) / 2, period))
         near = (apart <= reach + (ends - starts - 1) / 2).nonzero()[0]
         # "Last year" overlaps 6 May, but says little about it.
         precision = np.sqrt(np.minimum((2 * reach + 1) / (ends[near] - starts[near]), 1))
         np.maximum.at(dated[1], index.periods["memory"][near], precision.astype(np.float32))
+    dated[0] = written.astype(np.float32).take(places)
     return dated
 
 
@@ -173,7 +181,8 @@ def _promise(scan: Scan, query: Query, background: Background) -> Array:
     worth = _FOR_WORDS / attainable * background.weights + _FOR_IDENTIFIER * background.exactness
     gains = (worth * spread).astype(np.float32).repeat(scan.holding)
     # Words count double where they stand in for a missing vector.
-    gains[np.isnan(scan.cosines).take(scan.passage)] *= 2
+    if (missing := np.isnan(scan.cosines)).any():
+        gains[missing.take(scan.passage)] *= 2
     np.add.at(promise, scan.passage, gains)
 
     speakers, said_by = index.labels["speaker"], index.memories["speaker"]

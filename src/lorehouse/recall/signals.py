@@ -17,7 +17,9 @@ Signals = dict[str, Array]
 
 def measure(pool: Pool, query: Query) -> Signals:
     own = _own_match(pool, query)
-    return own | _surroundings(pool, own) | _people(pool, query) | _time_and_form(pool, query)
+    return (
+        own | _surroundings(pool, query, own) | _people(pool, query) | _time_and_form(pool, query)
+    )
 
 
 def _own_match(pool: Pool, query: Query) -> Signals:
@@ -30,7 +32,7 @@ def _own_match(pool: Pool, query: Query) -> Signals:
     meaning, words = (cosine - background.cosine) / background.spread, _scaled(pool["keyword"])
     # The more a query says, the more its best matches by keyword stand out from chance.
     detail = math.log(min(background.query_weight, 8) + 0.5)
-    citing = math.sqrt(query.identifier_share) / max(np.count_nonzero(query.is_identifier), 1)
+    citing = math.sqrt(query.identifier_share) / max(int(query.is_identifier.sum()), 1)
     return {
         "meaning.best": meaning,
         "meaning.opening": np.maximum((opening - cosine) / background.spread, -1.5),
@@ -50,14 +52,14 @@ def _scaled(keyword: Array) -> Array:
     return scaled
 
 
-def _surroundings(pool: Pool, own: Signals) -> Signals:
+def _surroundings(pool: Pool, query: Query, own: Signals) -> Signals:
     """What the turns around a turn add. A memory that stands alone is its own surroundings."""
     weights, held = pool.background.weights, pool["counts"] > 0
     alone, asks = pool["alone"], pool.has(analysis.ASKS)
     meaning, words = own["meaning.best"], own["words.passage"]
     # A short turn leans on its neighbours for its sense; a long one speaks for itself.
     brevity = np.exp(pool["chars"] / -300)
-    match = np.stack((np.maximum(meaning, 0), words), axis=1)
+    match = np.array((np.maximum(meaning, 0), words)).T
     previous = pool.beside(match, "previous")
     signals = {}
     for place, values in (
@@ -69,6 +71,7 @@ def _surroundings(pool: Pool, own: Signals) -> Signals:
         signals[f"neighbours.{place}_meaning"], signals[f"neighbours.{place}_words"] = values.T
     answered = previous.T * pool.beside(asks, "previous")
     signals["neighbours.question_meaning"], signals["neighbours.question_words"] = answered
+    signals["neighbours.question_when"] = answered[1] * query.asks_when
     signals["neighbours.brief_meaning"] = brevity * signals["neighbours.previous_meaning"]
 
     before, after = pool.beside(held, "previous"), pool.beside(held, "next")
@@ -84,6 +87,8 @@ def _surroundings(pool: Pool, own: Signals) -> Signals:
     best, together = np.zeros(len(alone)), meaning / 3 + words
     np.maximum.at(best, pool["thread_slot"], together)
     signals["session.best_turn"] = np.where(alone, together, best.take(pool["thread_slot"]))
+    # Several answers are seldom all in one session.
+    signals["session.one_of_several"] = signals["session.best_turn"] * query.asks_several
     lengths = pool["thread_length"] / max(pool["thread_length"].sum() / len(alone), 1)
     in_thread = saturate(pool["thread_counts"] / 2, lengths[:, None]) @ weights * ~alone
     signals["session.words"] = np.where(alone, words, _scaled(in_thread))
