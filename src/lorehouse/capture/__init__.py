@@ -1,1 +1,1 @@
-"""Taking in what users bring: files, transcripts and exports."""
+"""Takes in text from outside: files, in any format that `formats` knows."""

@@ -1,0 +1,16 @@
+"""The formats that `import` knows. A new one is a module with a `FORMAT`, and a line here."""
+
+from lorehouse.capture.formats import export, notes, turns
+from lorehouse.capture.formats.base import Format
+from lorehouse.capture.sources import Source
+
+# The first to recognise a file reads it, so the particular stand before the general.
+FORMATS = (
+    export.FORMAT,
+    turns.FORMAT,
+    notes.FORMAT,
+)
+
+
+def recognise(source: Source) -> Format | None:
+    return next((format for format in FORMATS if format.recognises(source)), None)

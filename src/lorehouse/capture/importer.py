@@ -1,0 +1,141 @@
+"""Imports files a batch at a time. Each batch is a commit, and the core adds nothing twice."""
+
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from lorehouse import limits
+from lorehouse.capture.formats import FORMATS, recognise
+from lorehouse.capture.formats.base import Entry
+from lorehouse.capture.sources import Problem, Source, find_sources
+from lorehouse.client import Client
+from lorehouse.errors import InvalidInputError
+from lorehouse.records import Added, Note, Turn
+
+# Other writers wait for a batch, so it ends here if no conversation is under way.
+_USUAL_ITEMS = 2_000
+_USUAL_CHARS = 4_000_000
+_PROBLEMS_KEPT = 1_000
+
+
+@dataclass
+class ImportReport:
+    files: int = 0
+    skipped_files: int = 0
+    """Files in folders that are of no known format."""
+    added: int = 0
+    repeated: int = 0
+    forgotten: int = 0
+    failed: int = 0
+    problems: list[Problem] = field(default_factory=list)
+    """The first thousand of those that `failed` counts."""
+
+
+@dataclass
+class Importer:
+    """`scope` is for turns and notes; an export's records keep their own."""
+
+    memory: Client
+    scope: str | None = None
+    session: str | None = None
+    on_problem: Callable[[Problem], object] = lambda problem: None
+    on_progress: Callable[[ImportReport], object] = lambda report: None
+    report: ImportReport = field(default_factory=ImportReport)
+
+    def run(self, paths: Iterable[str | Path]) -> ImportReport:
+        """Bad input is reported and passed over. A store that refuses or fails raises."""
+        if self.scope is not None or self.session is not None:
+            # A wrong option is then one error, not one for every file.
+            self.memory.add_turns([], scope=self.scope, session=self.session)
+        with ExitStack() as cleanup:
+            for found in find_sources(paths, cleanup):
+                if isinstance(found, Problem):
+                    self._fail(found)
+                else:
+                    self._import(replace(found, session=self.session))
+        return self.report
+
+    def _import(self, source: Source) -> None:
+        batch = _Batch()
+        try:
+            for found in self._read(source):
+                if isinstance(found, Problem):
+                    self._fail(found)
+                    continue
+                if batch.ends_before(found):
+                    self._store(batch, source)
+                batch.add(found)
+            self._store(batch, source)
+        except InvalidInputError as error:
+            cause = f"{error}; the file was not imported from here on"
+            self._fail(source.problem(batch.entries[0].line if batch.entries else None, cause))
+
+    def _read(self, source: Source) -> Iterable[Entry | Problem]:
+        try:
+            if format := recognise(source):
+                self.report.files += 1
+                yield from format.read(source)
+            elif source.found_in_folder:
+                self.report.skipped_files += 1
+            else:
+                known = ", ".join(format.name for format in FORMATS)
+                yield source.problem(None, f"the file is of no known format ({known})")
+        except (OSError, UnicodeError) as error:
+            yield source.problem(None, getattr(error, "strerror", None) or error)
+
+    def _store(self, batch: "_Batch", source: Source) -> None:
+        items: list[Any] = [entry.item for entry in batch.entries]
+        if not items:
+            return
+        added: Added
+        if isinstance(items[0], Turn):
+            added = self.memory.add_turns(items, scope=self.scope, source=source.label)
+        elif isinstance(items[0], Note):
+            added = self.memory.add_notes(items, scope=self.scope, source=source.label)
+        else:
+            added = self.memory.restore(items, all=batch.every_workspace)
+        batch.entries, batch.chars = [], 0
+        self.report.added += added.added
+        self.report.repeated += added.repeated
+        self.report.forgotten += added.forgotten
+        self.on_progress(self.report)
+
+    def _fail(self, problem: Problem) -> None:
+        self.report.failed += 1
+        if len(self.report.problems) < _PROBLEMS_KEPT:
+            self.report.problems.append(problem)
+        self.on_problem(problem)
+
+
+@dataclass
+class _Batch:
+    entries: list[Entry] = field(default_factory=list)
+    chars: int = 0
+    every_workspace: bool = False
+    """What the last header of an export said."""
+
+    def add(self, entry: Entry) -> None:
+        item = entry.item
+        self.entries.append(entry)
+        self.chars += len(str(item.get("content", "")) if isinstance(item, dict) else item.text)
+        if _is_header(entry):
+            self.every_workspace = isinstance(item, dict) and item.get("all") is True
+
+    def ends_before(self, entry: Entry) -> bool:
+        if not self.entries:
+            return False
+        last, item = self.entries[-1].item, entry.item
+        if type(item) is not type(last) or _is_header(entry):
+            return True
+        # Turns with no ids are told apart by counting within a batch, so theirs stays whole.
+        counted = isinstance(item, Turn) and item.id is None
+        if counted and getattr(item, "session", None) == getattr(last, "session", None):
+            most_chars = limits.BATCH_CHARS - limits.TEXT_CHARS
+            return len(self.entries) >= limits.BATCH_ITEMS or self.chars > most_chars
+        return len(self.entries) >= _USUAL_ITEMS or self.chars > _USUAL_CHARS
+
+
+def _is_header(entry: Entry) -> bool:
+    return isinstance(entry.item, dict) and entry.item.get("type") == "lorehouse"

@@ -1,0 +1,115 @@
+"""The files that an import reads: named ones, those in folders, and pipes."""
+
+import io
+import json
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, TextIO
+
+from lorehouse.errors import InvalidInputError
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_SKIPPED_FOLDERS = ("node_modules", "__pycache__", "__MACOSX")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that was not imported, and why."""
+
+    file: str
+    line: int | None
+    cause: str
+
+    def __str__(self) -> str:
+        return (
+            f"{self.file}:{self.line}: {self.cause}" if self.line else f"{self.file}: {self.cause}"
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file that can be read more than once.
+
+    `name` is for messages. `label`, "folder/file", is what memories keep as their source: it is
+    the same from any working folder, and tells apart two files called chat.json. `session`
+    is the user's name for a conversation that has none.
+    """
+
+    path: Path
+    name: str
+    label: str
+    found_in_folder: bool = False
+    session: str | None = None
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @contextmanager
+    def text(self) -> Iterator[TextIO]:
+        """Bytes that are not text come through as surrogates, so that one line fails, not all."""
+        with self.path.open("rb") as file:
+            encoding = json.detect_encoding(file.peek(4)[:4])
+            yield io.TextIOWrapper(file, encoding, errors="surrogateescape")
+
+    def problem(self, line: int | None, cause: object) -> Problem:
+        return Problem(self.name, line, str(cause))
+
+
+def require_decoded(text: str) -> None:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        byte = ord(text[error.start]) & 0xFF
+        raise InvalidInputError(f"byte 0x{byte:02X} is not UTF-8; save the file as UTF-8") from None
+
+
+def find_sources(paths: Iterable[str | Path], cleanup: ExitStack) -> Iterator[Source | Problem]:
+    """Each file under `paths`, in a stable order. "-" is standard input."""
+    for given in map(str, paths):
+        path = Path(given).expanduser()
+        try:
+            if given == "-":
+                yield _spooled(sys.stdin.buffer, cleanup)
+            elif not given:
+                yield Problem('""', None, "the path is empty")
+            elif path.is_dir():
+                yield from _in_folder(path)
+            elif path.is_file():
+                yield _source(path)
+            else:
+                with path.open("rb") as pipe:
+                    yield _spooled(pipe, cleanup)
+        except OSError as error:
+            yield Problem(given, None, error.strerror or str(error))
+
+
+def _source(path: Path, found_in_folder: bool = False) -> Source:
+    label = _UNPRINTABLE.sub("?", f"{path.parent.resolve().name}/{path.name}")
+    return Source(path, str(path), label, found_in_folder)
+
+
+def _in_folder(top: Path) -> Iterator[Source | Problem]:
+    errors: list[OSError] = []
+    for folder, folders, files in os.walk(top, onerror=errors.append):
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in _SKIPPED_FOLDERS)
+        for name in sorted(files):
+            if name[0] != "." and Path(folder, name).is_file():
+                yield _source(Path(folder, name), found_in_folder=True)
+    for error in errors:
+        yield Problem(str(error.filename), None, error.strerror or str(error))
+
+
+def _spooled(pipe: BinaryIO, cleanup: ExitStack) -> Source:
+    # Recognising a format reads the start of the input, and a pipe can be read only once.
+    path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="lorehouse-")), "stdin")
+    with path.open("wb") as copy:
+        shutil.copyfileobj(pipe, copy)
+    return Source(path, "stdin", "stdin")

@@ -1,0 +1,83 @@
+import json
+
+import pytest
+
+import lorehouse
+from lorehouse.capture import importer
+from lorehouse.capture.importer import Importer
+
+CHAT = "\n".join(json.dumps({"id": n, "text": f"Turn {n}"}) for n in range(10))
+
+
+def exported(memory, **options):
+    return "\n".join(json.dumps(record) for record in memory.export(**options))
+
+
+def test_an_interrupted_import_goes_on_where_it_stopped(load, stored, monkeypatch):
+    def interrupt(report):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(importer, "_USUAL_ITEMS", 4)
+    with pytest.raises(KeyboardInterrupt):
+        load(CHAT, on_progress=interrupt)
+    report = load(CHAT)
+    assert (report.added, report.repeated) == (6, 4)
+    assert stored("content") == [f"Turn {n}" for n in range(10)]
+
+
+def test_a_word_said_many_times_is_kept_each_time(load, monkeypatch):
+    monkeypatch.setattr(importer, "_USUAL_ITEMS", 4)
+    assert [load('{"text": "ok"}\n' * 10).added for _ in range(2)] == [10, 0]
+
+
+def test_what_was_forgotten_stays_out(load, memory, stored):
+    load(CHAT)
+    load("A note.", "note.md")
+    memory.forget(everything=True)
+    assert (load(CHAT).forgotten, load("A note.", "note.md").forgotten) == (10, 1)
+    assert stored("content") == []
+
+
+def test_a_folder_gives_only_what_is_of_a_known_format(memory, stored, tmp_path):
+    files = {
+        "a.md": "First.",
+        "deep/chat.json": '[{"text": "Second."}]',
+        "package.json": '{"name": "app"}',
+        "photo.png": "\0",
+        ".git/HEAD.md": "Hidden.",
+        "node_modules/x/README.md": "Not ours.",
+    }
+    for name, text in files.items():
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_text(text)
+    report = Importer(memory).run([tmp_path / "in"])
+    assert (report.files, report.skipped_files, report.failed) == (2, 2, 0)
+    assert stored("content") == ["First.", "Second."]
+
+
+def test_a_file_that_is_named_is_never_skipped_in_silence(load, memory, tmp_path):
+    assert "no known format" in load("a,b", "table.csv").problems[0].cause
+    assert "No such file" in Importer(memory).run([tmp_path / "gone.md"]).problems[0].cause
+
+
+def test_scope(load, stored):
+    with pytest.raises(lorehouse.LorehouseError, match="EVERYONE"):
+        load(CHAT, scope="EVERYONE")
+    load(CHAT, scope="TEAM")
+    assert set(stored("scope")) == {"TEAM"}
+
+
+def test_an_export_with_a_bad_line_or_no_header(load, memory, stored, tmp_path):
+    with lorehouse.open(tmp_path / "other.db", worker=False) as other:
+        ids = [other.remember(text).id for text in ("One.", "Two.")]
+        _, one, two = exported(other).splitlines()
+    report = load(f'{one}\n{{"type": "memory"}}\n{two}', "part.txt")
+    assert [problem.line for problem in report.problems] == [2]
+    assert stored("id", "kind") == [(id, "fact") for id in ids]
+
+
+def test_an_export_from_a_newer_version_is_not_guessed_at(load, memory):
+    memory.remember("One.")
+    report = load(exported(memory).replace('"format": 1', '"format": 99'))
+    assert (report.added, report.repeated, report.failed) == (0, 0, 1)
+    assert "newer Lorehouse" in report.problems[0].cause

@@ -1,0 +1,56 @@
+from datetime import UTC, datetime
+
+import pytest
+
+NOTE = """\
+Loose words.
+
+# Ferry
+## Deploys
+
+On Thursdays.
+
+```sh
+# not a heading
+```
+
+## Bring cake
+# Other
+Done.
+"""
+
+
+@pytest.mark.parametrize("saved", [NOTE, "\ufeff" + NOTE.replace("\n", "  \r\n")])
+def test_each_section_is_a_memory_under_its_headings(load, stored, saved):
+    load(saved, "plan.md")
+    assert stored("content") == [
+        "Loose words.",
+        "# Ferry\n## Deploys\nOn Thursdays.\n\n```sh\n# not a heading\n```",
+        "# Ferry\n## Bring cake",
+        "# Other\nDone.",
+    ]
+    assert set(stored("kind", "source", "session")) == {("fact", "in/plan.md", "in/plan.md")}
+
+
+def test_long_text_is_cut_between_paragraphs_and_loses_nothing(load, stored):
+    text = "\n\n".join(f"Paragraph {n} " + "goes on " * 30 + "and ends." for n in range(30))
+    assert load(text, "long.txt").added > 3
+    assert "\n\n".join(stored("content")) == text
+
+
+def test_a_note_is_dated_by_its_front_matter_or_its_name(load, stored):
+    load("Monday.", "2024-03-04 standup.md")
+    load("---\ndate: '5 March 2024'\n---\nTuesday.", "2020-01-01.md")
+    assert stored("at") == [datetime(2024, 3, day, tzinfo=UTC) for day in (4, 5)]
+
+
+def test_only_a_changed_section_is_added_again(load):
+    load(NOTE, "plan.md")
+    report = load(NOTE.replace("Done", "Not done"), "plan.md")
+    assert (report.added, report.repeated) == (1, 3)
+
+
+def test_what_is_not_text(load, stored):
+    assert [p.line for p in load(b"good\ncaf\xe9\nalso good", "a.txt").problems] == [2]
+    assert load(b"\x7fELF" + b"\0\1" * 99, "program").problems[0].cause == "the file is not text"
+    assert stored("content") == ["good\nalso good"]
