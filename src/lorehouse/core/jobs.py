@@ -47,7 +47,10 @@ def drain(call: Call, timeout: Annotated[float, Field(ge=0)] | None = None) -> D
     failures = failed_jobs(call)
     if failures:
         first = failures[0]
-        message = f"{len(failures)} background job(s) failed; {first.kind}: {first.last_error}"
+        message = (
+            f"{len(failures)} background job(s) failed; {first.kind}: {first.last_error} "
+            "(the text is safe, and is found by keyword)"
+        )
         warnings.warn(message, LorehouseWarning, stacklevel=2)
     return Drained(done=done, pending=pending, failed=failures)
 

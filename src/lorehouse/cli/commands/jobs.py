@@ -1,0 +1,63 @@
+"""jobs list, drain and retry."""
+
+from typing import Annotated
+
+import typer
+
+from lorehouse.cli import output, views
+from lorehouse.cli.invocation import drain, invocation
+from lorehouse.cli.options import NoWait, option
+
+app = typer.Typer(help="List, run and retry background work. Alone, it lists.")
+
+
+@app.callback(invoke_without_command=True)
+def _alone(ctx: typer.Context) -> None:
+    if ctx.invoked_subcommand is None:
+        list_jobs(ctx)
+
+
+@app.command("list")
+def list_jobs(
+    ctx: typer.Context,
+    failed: Annotated[bool, option("--failed", None, "Only those that failed.")] = False,
+    limit: Annotated[int, option("--limit -n", "N", "The most jobs to give.")] = 100,
+) -> None:
+    """List the jobs that are not done yet, with their last errors."""
+    run = invocation(ctx)
+    with run.open() as memory:
+        jobs = memory.jobs(failed=failed, limit=limit)
+    if jobs and not run.json:
+        views.print_jobs(jobs)
+    else:
+        run.report(jobs, "No jobs.")
+
+
+@app.command("drain")
+def drain_jobs(ctx: typer.Context) -> None:
+    """Run all pending jobs, and exit. The status is 1 if any failed."""
+    run = invocation(ctx)
+    with run.open() as memory:
+        drained = drain(memory)
+    run.report(drained, f"Ran {output.count(drained.done, 'job')}; {len(drained.failed)} failed.")
+    if drained.failed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def retry(
+    ctx: typer.Context,
+    id: Annotated[int | None, typer.Argument(metavar="ID", help="Default: every one.")] = None,
+    no_wait: NoWait = False,
+) -> None:
+    """Run failed jobs again. The status is 1 if any still fails."""
+    run = invocation(ctx)
+    with run.open() as memory:
+        retried = memory.retry_jobs(id)
+        failed = [] if no_wait else drain(memory).failed
+    run.report(
+        {"retried": retried, "failed": failed},
+        f"Retried {output.count(retried, 'job')}; {len(failed)} failed.",
+    )
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,151 @@
+"""recall, context, list and show."""
+
+import sys
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from lorehouse import limits
+from lorehouse.cli import output, views
+from lorehouse.cli.invocation import invocation
+from lorehouse.cli.options import (
+    AsOf,
+    Everywhere,
+    Id,
+    Now,
+    Scope,
+    Words,
+    option,
+    text_from,
+    with_filters,
+)
+
+if TYPE_CHECKING:
+    from lorehouse import Client, Hit
+
+_LISTED = 50
+_LIMIT = option("--limit -n", "N", "The most memories to give.", min=1)
+
+
+@with_filters
+def recall(
+    ctx: typer.Context,
+    query: Words = None,
+    limit: Annotated[int, _LIMIT] = 10,
+    explain: Annotated[bool, option("--explain", None, "Show what made each score.")] = False,
+    now: Now = None,
+    as_of: AsOf = None,
+    *,
+    filters: dict[str, Any],
+) -> None:
+    """Find the memories that best answer QUERY. With none, the newest."""
+    run = invocation(ctx)
+    options: dict[str, Any] = filters | {"now": now, "as_of": as_of}
+    with run.open() as memory:
+        hits = memory.recall(text_from(query), limit=limit, **options)
+    if run.json:
+        output.print_json(hits)
+        return
+    for hit in hits:
+        views.print_memory(hit, hit.span)
+        if explain:
+            views.print_explanation(hit)
+    if not hits:
+        output.note("Nothing found.")
+
+
+@with_filters
+def context(
+    ctx: typer.Context,
+    query: Words = None,
+    max_tokens: Annotated[int, option("--max-tokens", "N", "The size to stay within.")] = 800,
+    limit: Annotated[int, _LIMIT] = 20,
+    min_relevance: Annotated[
+        float | None, option("--min-relevance", "0..1", "Higher is stricter.")
+    ] = None,
+    now: Now = None,
+    as_of: AsOf = None,
+    *,
+    filters: dict[str, Any],
+) -> None:
+    """Print what is relevant to QUERY as text for a prompt, or nothing if nothing is."""
+    run = invocation(ctx)
+    options: dict[str, Any] = filters | {"now": now, "as_of": as_of, "min_relevance": min_relevance}
+    with run.open() as memory:
+        text = memory.context(text_from(query), max_tokens=max_tokens, limit=limit, **options)
+    if text or run.json:
+        run.report({"context": text}, text)
+
+
+@with_filters
+def list_memories(
+    ctx: typer.Context,
+    limit: Annotated[int | None, _LIMIT] = None,
+    oldest: Annotated[bool, option("--oldest", None, "Oldest first, as it was said.")] = False,
+    as_of: AsOf = None,
+    *,
+    filters: dict[str, Any],
+) -> None:
+    """List memories, pinned and newest first: 50 of them, or with --json all, unless limited."""
+    run = invocation(ctx)
+    limit = limit or (sys.maxsize if run.json else _LISTED)
+    options: dict[str, Any] = filters | {"as_of": as_of, "order": "oldest" if oldest else "newest"}
+    with run.open() as memory:
+        hits = _pages(memory, min(limit + 1, limits.PAGE_ITEMS), options)
+        shown = islice(hits, min(limit, sys.maxsize))
+        if run.json:
+            _print_array(shown)
+            return
+        hit = None
+        for hit in shown:
+            views.print_memory(hit)
+        if hit is None:
+            output.note("Nothing found.")
+        elif next(hits, None):
+            output.note("There are more; raise --limit to see them.")
+
+
+def _pages(memory: "Client", size: int, options: dict[str, Any]) -> Iterator["Hit"]:
+    page = memory.list(limit=size, **options)
+    yield from page
+    while page.next_cursor:
+        page = memory.list(limit=size, cursor=page.next_cursor, **options)
+        yield from page
+
+
+def _print_array(hits: Iterator["Hit"]) -> None:
+    # Nothing is written before the first page has come, so a refusal leaves stdout empty.
+    first = next(hits, None)
+    sys.stdout.write("[" + (output.to_json(first) if first else ""))
+    sys.stdout.writelines(",\n" + output.to_json(hit) for hit in hits)
+    sys.stdout.write("]\n")
+
+
+def show(ctx: typer.Context, id: Id, scope: Scope = None, all: Everywhere = False) -> None:
+    """Show one memory in full, with its edits and corrections."""
+    from lorehouse.records import as_json
+
+    run = invocation(ctx)
+    with run.open() as memory:
+        found = memory.get(id, scope=scope, all=all)
+        history = memory.history(id, scope=scope, all=all)
+    if run.json:
+        output.print_json(as_json(found) | {"history": history})
+        return
+    fields = {name: value for name, value in vars(found).items() if value and name != "content"}
+    output.print_rows((name, _field(value)) for name, value in fields.items())
+    output.print_text("")
+    views.print_indented(found.content)
+    if len(history) > 1:
+        output.print_text("\nHistory, oldest first:")
+        for revision in history:
+            views.print_memory(revision)
+
+
+def _field(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{views.when(value)} UTC"
+    return value if isinstance(value, str) else output.to_json(value)

@@ -1,0 +1,70 @@
+"""import and export."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lorehouse.cli import output
+from lorehouse.cli.invocation import finish_write, invocation
+from lorehouse.cli.options import Everywhere, NoWait, Scope, option
+
+if TYPE_CHECKING:
+    from lorehouse.capture.importer import ImportReport
+
+
+def import_files(
+    ctx: typer.Context,
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help='Files, folders, or "-" for stdin.')
+    ],
+    scope: Scope = None,
+    session: Annotated[
+        str | None, option("--session", "NAME", "The conversation of turns that name none.")
+    ] = None,
+    no_wait: NoWait = False,
+) -> None:
+    """Take in JSON conversations, Markdown or text notes, or an export. Safe to repeat."""
+    from lorehouse.capture.importer import Importer
+
+    run = invocation(ctx)
+    with run.open() as memory:
+        with output.progress("Importing") as advance_to:
+            report = Importer(
+                memory,
+                scope=scope,
+                session=session,
+                on_problem=output.note,
+                on_progress=lambda so_far: advance_to(so_far.added + so_far.repeated),
+            ).run(paths)
+        run.report(report, _summary(report))
+        finish_write(memory, no_wait)
+    if not report.files and not report.failed:
+        output.error("found no file of a known format")
+    if report.failed or not report.files:
+        raise typer.Exit(1)
+
+
+def _summary(report: "ImportReport") -> str:
+    rest = {
+        "already there": report.repeated,
+        "left out as forgotten": report.forgotten,
+        "of other formats skipped": report.skipped_files,
+        "failed": report.failed,
+    }
+    details = "".join(f"; {number:,} {what}" for what, number in rest.items() if number)
+    files = output.count(report.files, "file")
+    return f"Imported {output.memories(report.added)} from {files}{details}."
+
+
+def export(ctx: typer.Context, scope: Scope = None, all: Everywhere = False) -> None:
+    """Write memories, their history and tombstones to stdout as JSON Lines, for `import`."""
+    cursor, written = None, 0
+    with invocation(ctx).open() as memory, output.progress("Exporting") as advance_to:
+        while True:
+            page = memory.export(cursor=cursor, scope=scope, all=all)
+            sys.stdout.write("".join(output.to_json(record) + "\n" for record in page))
+            written += len(page)
+            advance_to(written)
+            if (cursor := page.next_cursor) is None:
+                return

@@ -1,0 +1,74 @@
+"""status, backup and reindex."""
+
+from typing import Annotated
+
+import typer
+
+from lorehouse.cli import output, views
+from lorehouse.cli.invocation import drain, invocation
+from lorehouse.cli.options import Everywhere, NoWait, option
+
+
+def status(ctx: typer.Context, all: Everywhere = False) -> None:
+    """Show counts, the model, pending and failed jobs, and the limits in force."""
+    run = invocation(ctx)
+    with run.open() as memory:
+        found = memory.status(all=all)
+    if run.json:
+        output.print_json(found)
+        return
+    kinds = ", ".join(f"{kind} {number:,}" for kind, number in sorted(found.kinds.items()))
+    output.print_rows(
+        [
+            ("Lorehouse", found.version),
+            *([("Store", found.store)] if found.store else []),
+            ("Workspace", found.workspace),
+            ("Memories", f"{found.memories:,}" + (f" ({kinds})" if kinds else "")),
+            ("Model", found.model),
+            ("Not embedded", f"{found.unembedded:,}"),
+            ("Jobs", f"{found.pending_jobs:,} pending, {len(found.failed_jobs):,} failed"),
+        ]
+    )
+    if found.failed_jobs:
+        output.print_text("")
+        views.print_jobs(found.failed_jobs)
+    output.print_text("")
+    stored = [(n.name, n.scope, f"{n.memories:,}", f"{n.bytes:,}") for n in found.namespaces]
+    output.print_rows([("NAMESPACE", "SCOPE", "STORED", "BYTES"), *stored])
+    output.print_text("")
+    output.print_rows([("LIMIT", ""), *((name, f"{n:,}") for name, n in found.limits.items())])
+    for message in found.warnings:
+        output.warning(message)
+
+
+def backup(
+    ctx: typer.Context, path: Annotated[str, typer.Argument(metavar="PATH", help="A new file.")]
+) -> None:
+    """Copy the whole store, as of one moment, to a SQLite file. Others may keep writing."""
+    run = invocation(ctx)
+    with run.open() as memory:
+        written = memory.backup(path)
+    run.report({"path": written}, f"Backed up to {written}")
+
+
+def reindex(
+    ctx: typer.Context,
+    model: Annotated[
+        str | None, typer.Argument(metavar="MODEL", help="A hub id, a folder or an endpoint.")
+    ] = None,
+    force: Annotated[bool, option("--force", None, "Start again with the same model.")] = False,
+    no_wait: NoWait = False,
+) -> None:
+    """Embed everything with MODEL, or the configured one. Run it again to resume."""
+    run = invocation(ctx)
+    with run.open() as memory:
+        queued = memory.reindex(model, force=force)
+        failed = not no_wait and drain(memory).failed
+        found = memory.status(all=True)
+    run.report(
+        {"model": found.model, "queued": queued, "unembedded": found.unembedded},
+        f"The model is {found.model}. Queued {output.memories(queued)}; "
+        f"{found.unembedded:,} still to embed.",
+    )
+    if failed and found.unembedded:
+        raise typer.Exit(1)

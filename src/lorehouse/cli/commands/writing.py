@@ -1,0 +1,131 @@
+"""remember, edit and forget."""
+
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+import typer
+
+from lorehouse.cli import output, views
+from lorehouse.cli.invocation import finish_write, invocation
+from lorehouse.cli.options import Id, NoWait, Scope, json_from, option, text_from, with_filters
+from lorehouse.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from lorehouse import Forgotten
+
+_TEXT = typer.Argument(metavar="TEXT", help='The words, or "-" to read them from stdin.')
+_Subject = Annotated[str | None, option("--subject", "NAME", "Whom or what it is about.")]
+_Tags = Annotated[list[str] | None, option("--tag", "TAG", "A tag; may be repeated.")]
+_Metadata = Annotated[str | None, option("--metadata", "JSON", "An object to keep with it.")]
+_Pinned = Annotated[bool | None, option("--pin/--unpin", None, "A pinned memory leads lists.")]
+_Expires = Annotated[str | None, option("--expires-at", "TIME", "When it is to be forgotten.")]
+
+
+def remember(
+    ctx: typer.Context,
+    text: Annotated[list[str], _TEXT],
+    scope: Scope = None,
+    kind: Annotated[str, option("--kind", "KIND", "fact, turn, summary or checkpoint.")] = "fact",
+    id: Annotated[str | None, option("--id", "ID", "Your own id; using it again edits.")] = None,
+    key: Annotated[str | None, option("--key", "KEY", "Replace the fact with this key.")] = None,
+    supersedes: Annotated[str | None, option("--supersedes", "ID", "Replace this memory.")] = None,
+    at: Annotated[str | None, option("--at", "TIME", "When it was said or became true.")] = None,
+    speaker: Annotated[str | None, option("--speaker", "NAME", "Who said it.")] = None,
+    session: Annotated[str | None, option("--session", "NAME", "Its conversation.")] = None,
+    source: Annotated[str | None, option("--source", "NAME", "Where it came from.")] = None,
+    subject: _Subject = None,
+    tag: _Tags = None,
+    metadata: _Metadata = None,
+    pinned: _Pinned = None,
+    expires_at: _Expires = None,
+    no_wait: NoWait = False,
+) -> None:
+    """Keep a fact. An exact repeat is not stored twice."""
+    run, content = invocation(ctx), text_from(text)
+    with run.open() as memory:
+        kept = memory.remember(
+            content,
+            scope=scope,
+            kind=cast(Any, kind),
+            id=id,
+            key=key,
+            supersedes=supersedes,
+            at=cast(Any, at),
+            speaker=speaker,
+            session=session,
+            source=source,
+            subject=subject,
+            tags=tag or None,
+            metadata=json_from("--metadata", metadata),
+            pinned=pinned,
+            expires_at=cast(Any, expires_at),
+        )
+        run.report(kept, f"Remembered {kept.id}")
+        finish_write(memory, no_wait)
+
+
+def edit(
+    ctx: typer.Context,
+    id: Id,
+    text: Annotated[list[str] | None, _TEXT] = None,
+    scope: Scope = None,
+    subject: _Subject = None,
+    tag: _Tags = None,
+    no_tags: Annotated[bool, option("--no-tags", None, "Remove its tags.")] = False,
+    metadata: _Metadata = None,
+    pinned: _Pinned = None,
+    expires_at: _Expires = None,
+    no_expiry: Annotated[bool, option("--no-expiry", None, "Keep it for good.")] = False,
+    no_wait: NoWait = False,
+) -> None:
+    """Change a memory. What is not given stays, and its history keeps the old words."""
+    changes: dict[str, Any] = {
+        "content": text_from(text) if text else None,
+        "subject": subject,
+        "tags": tag or ([] if no_tags else None),
+        "metadata": json_from("--metadata", metadata),
+        "pinned": pinned,
+        "expires_at": expires_at,
+    }
+    if not no_expiry and all(value is None for value in changes.values()):
+        raise InvalidInputError("say what to change: new text, or an option such as --tag or --pin")
+    run = invocation(ctx)
+    with run.open() as memory:
+        edited = memory.update(id, scope=scope, clear_expiry=no_expiry, **changes)
+        run.report(edited, f"Edited {edited.id}")
+        finish_write(memory, no_wait)
+
+
+@with_filters
+def forget(
+    ctx: typer.Context,
+    id: Annotated[str | None, typer.Argument(metavar="ID", show_default=False)] = None,
+    phrase: Annotated[str | None, option("--phrase", "TEXT", "All that holds these words.")] = None,
+    everything: Annotated[bool, option("--everything", None, "All that you may forget.")] = False,
+    dry_run: Annotated[bool, option("--dry-run", None, "Only show what would go.")] = False,
+    yes: Annotated[bool, option("--yes -y", None, "Do not ask first.")] = False,
+    *,
+    filters: dict[str, Any],
+) -> None:
+    """Erase one memory, or all that the options match, with its history. There is no undo."""
+    run = invocation(ctx)
+    chosen: dict[str, Any] = filters | {"phrase": phrase, "everything": everything}
+    with run.open() as memory:
+        if id is None and not (dry_run or yes) and output.can_ask():
+            number = memory.forget(dry_run=True, **chosen).count
+            if number and not output.confirm(f"Forget {output.memories(number)} for good?"):
+                raise typer.Abort
+        result = memory.forget(id, dry_run=dry_run, **chosen)
+    if not run.json:
+        for match in result.matches:
+            views.print_memory(match)
+    run.report(result, _outcome(result))
+    if result.refused:
+        output.warning(f"left {output.memories(result.refused)} that you may not change")
+    if result.erasure_pending:
+        output.warning("a reader keeps the bytes on disk for now; `jobs drain` erases them")
+
+
+def _outcome(result: "Forgotten") -> str:
+    derived = f", {result.derived:,} of them derived from the others" if result.derived else ""
+    verb = "Would forget" if result.dry_run else "Forgot"
+    return f"{verb} {output.memories(result.count)}{derived}."

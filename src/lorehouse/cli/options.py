@@ -1,0 +1,93 @@
+"""Options that several commands take. Their values are checked by the core, not here."""
+
+import functools
+import inspect
+import json
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from lorehouse import limits
+from lorehouse.errors import InvalidInputError, LimitError
+
+
+def option(flags: str, metavar: str | None, about: str, **settings: Any) -> Any:
+    return typer.Option(*flags.split(), metavar=metavar, help=about, **settings)
+
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="An id, or its first 8 characters.")]
+Words = Annotated[
+    list[str] | None, typer.Argument(metavar="QUERY", help='Any words, or "-" for stdin.')
+]
+NoWait = Annotated[bool, option("--no-wait", None, "Exit without waiting for embedding.")]
+Everywhere = Annotated[bool, option("--all", None, "Span every workspace (the owner only).")]
+Scope = Annotated[str | None, option("--scope", "SCOPE", "LOCAL, TEAM, GLOBAL or a namespace.")]
+AsOf = Annotated[str | None, option("--as-of", "TIME", "Give what was held true then.")]
+Now = Annotated[str | None, option("--now", "TIME", 'When "yesterday" is counted from.')]
+
+_FILTERS: dict[str, Any] = {
+    **{
+        name: Annotated[list[str] | None, option(f"--{name}", name.upper(), about)]
+        for name, about in {
+            "scope": "Only LOCAL, TEAM, GLOBAL or a namespace.",
+            "kind": "Only fact, turn, summary or checkpoint.",
+            "tag": "Only with this tag.",
+            "author": "Only written by this workspace.",
+            "speaker": "Only said by this speaker.",
+            "subject": "Only about this subject.",
+            "session": "Only from this conversation.",
+        }.items()
+    },
+    "since": Annotated[str | None, option("--since", "TIME", "Only from this time on.")],
+    "until": Annotated[str | None, option("--until", "TIME", "Only before this time.")],
+    "pinned": Annotated[
+        bool | None, option("--pinned/--unpinned", None, "Only pinned ones, or only the rest.")
+    ],
+    "all": Everywhere,
+}
+
+
+def with_filters(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an option for each filter; it gets those that were set, as `filters`."""
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        filters = {name: arguments.pop(name) for name in _FILTERS}
+        command(**arguments, filters={k: v for k, v in filters.items() if v not in (None, [])})
+
+    own = [one for one in inspect.signature(command).parameters.values() if one.name != "filters"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=False if name == "all" else None,
+            annotation=hint,
+        )
+        for name, hint in _FILTERS.items()
+    ]
+    vars(wrapper)["__signature__"] = inspect.Signature([*own, *added])
+    wrapper.__annotations__ = {one.name: one.annotation for one in (*own, *added)}
+    return wrapper
+
+
+def text_from(words: list[str] | None) -> str:
+    """The words as one text, so that quotes are optional; or standard input, for a lone "-"."""
+    if words != ["-"]:
+        return " ".join(words or [])
+    most = 4 * limits.TEXT_CHARS + 8
+    data = sys.stdin.buffer.read(most)
+    if len(data) == most:
+        raise LimitError(f"the text is longer than the limit of {limits.TEXT_CHARS:,} characters")
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").rstrip("\n")
+    except UnicodeError as error:
+        raise InvalidInputError(f"standard input is not UTF-8: {error}") from None
+
+
+def json_from(flag: str, text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"{flag} is not valid JSON: {error}") from None

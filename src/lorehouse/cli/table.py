@@ -1,0 +1,48 @@
+"""Every command, by name. A command's module is imported only when it is run."""
+
+from importlib import import_module
+from typing import Any, NamedTuple
+
+
+class Command(NamedTuple):
+    """`target` is "module:name" under `cli.commands`: a Typer function, or a Typer app of them.
+
+    A `direct` target is a plain function from all the arguments to an exit status. It runs
+    without Typer, whose import alone takes a tenth of a second.
+    """
+
+    target: str
+    summary: str
+    direct: bool = False
+
+    def load(self) -> Any:
+        module, name = self.target.split(":")
+        return getattr(import_module(f"lorehouse.cli.commands.{module}"), name)
+
+
+COMMANDS = {
+    "remember": Command("writing:remember", "Keep a fact."),
+    "recall": Command("reading:recall", "Find the memories that best answer a query."),
+    "context": Command("reading:context", "Print what is relevant, as text for a prompt."),
+    "list": Command("reading:list_memories", "List memories, pinned and newest first."),
+    "show": Command("reading:show", "Show one memory in full, with its history."),
+    "edit": Command("writing:edit", "Change a memory's text, tags, pin or expiry."),
+    "forget": Command("writing:forget", "Erase memories for good."),
+    "import": Command("transfer:import_files", "Take in conversations, notes or an export."),
+    "export": Command("transfer:export", "Write memories to stdout as JSON Lines."),
+    "backup": Command("upkeep:backup", "Copy the store, even while others write to it."),
+    "reindex": Command("upkeep:reindex", "Embed everything with the configured model."),
+    "status": Command("upkeep:status", "Show counts, the model, jobs and limits."),
+    "jobs": Command("jobs:app", "List, run and retry background work."),
+}
+
+
+def command_name(arguments: list[str]) -> str:
+    """The first argument that is neither a shared option nor the value of one."""
+    words = iter(arguments)
+    for word in words:
+        if word in ("--db", "--as", "--token"):
+            next(words, None)
+        elif not word.startswith("-"):
+            return word
+    return ""

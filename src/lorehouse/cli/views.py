@@ -1,0 +1,59 @@
+"""How memories and jobs read on a terminal."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from lorehouse.cli import output
+
+if TYPE_CHECKING:
+    from lorehouse import Hit, Job, Memory
+
+_PREVIEW_CHARS = 600
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def short_id(id: str) -> str:
+    return id[:8] if _UUID.fullmatch(id) else id
+
+
+def when(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M}"
+
+
+def print_memory(memory: Memory, span: tuple[int, int] | None = None) -> None:
+    """A line about the memory, and under it the text: of a long one, just the `span`."""
+    about = [short_id(memory.id), when(memory.at), memory.speaker or memory.author_name]
+    about += [memory.scope, memory.session or "", *(f"#{tag}" for tag in memory.tags)]
+    about += ["pinned" if memory.pinned else "", "replaced" if memory.replaced_at else ""]
+    output.print_text("  ".join(filter(None, about)), dim=True)
+    text = memory.content
+    if len(text) > _PREVIEW_CHARS:
+        start, end = span or (0, _PREVIEW_CHARS)
+        text = "…" * (start > 0) + text[start:end].strip() + "…" * (end < len(text))
+    print_indented(text)
+
+
+def print_indented(text: str) -> None:
+    # Indented, a stored line cannot pass for the heading of another memory.
+    output.print_text(textwrap.indent(output.inert(text), "  "))
+
+
+def print_explanation(hit: Hit) -> None:
+    parts = sorted(hit.explanation.items(), key=lambda part: -abs(part[1]))
+    signals = ", ".join(f"{name} {value:+.2f}" for name, value in parts if abs(value) >= 0.005)
+    output.print_text(
+        f"  score {hit.score:.2f}, relevance {hit.relevance:.2f}: {signals}", dim=True
+    )
+
+
+def print_jobs(jobs: Sequence[Job]) -> None:
+    rows = [
+        (job.id, job.kind, job.state, job.attempts, job.namespace or "", job.last_error or "")
+        for job in jobs
+    ]
+    output.print_rows([("ID", "KIND", "STATE", "ATTEMPTS", "NAMESPACE", "LAST ERROR"), *rows])

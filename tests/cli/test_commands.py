@@ -1,0 +1,159 @@
+import json
+
+import pytest
+
+import lorehouse
+from lorehouse import limits
+from lorehouse.cli.table import COMMANDS
+from lorehouse.recall.embedders import DEFAULT_MODEL
+from lorehouse.recall.embedders.files import find_files
+
+
+def test_import_then_ask(cli, example):
+    assert cli("import", example) == (0, "Imported 16 memories from 1 file.\n", "")
+    assert cli.json("import", example)["repeated"] == 16
+    assert cli.json("status")["unembedded"] == 0
+    hit = cli.json("recall", "who", "is", "allergic?")[0]
+    assert (hit["turn_id"], hit["speaker"], hit["at"]) == ("7", "Chidi", "2026-03-02T10:09:00Z")
+    assert "relevance" in cli("recall", "ERR_CONN_4012", "--explain").out
+    assert "webhook" in cli("context", "What caused the overbooking?").out
+    assert cli("context", "photosynthesis in orchids") == (0, "", "")
+
+
+def test_filters_and_paging(cli, example, monkeypatch):
+    monkeypatch.setattr(limits, "PAGE_ITEMS", 5)
+    cli("import", example, "--no-wait")
+
+    def ids(*arguments):
+        return [int(hit["turn_id"]) for hit in cli.json("list", *arguments)]
+
+    assert ids("--oldest") == list(range(1, 17))
+    assert ids("--speaker", "Bo", "--speaker", "Ana", "--session", "launch") == [15, 14]
+    assert ids("--since", "15 April 2026", "--until", "2026-05-01", "-n", 2) == [13, 12]
+    assert ids("--kind", "fact") == []
+    assert "There are more" in cli("list", "-n", 5).err
+
+
+def test_remember_edit_show_forget(cli):
+    kept = cli.json("remember", "-", "--tag", "a", "--metadata", '{"n": 1}', stdin=b"Tuesdays\r\n")
+    assert (kept["content"], kept["tags"], kept["metadata"]) == ("Tuesdays", ["a"], {"n": 1})
+    short = kept["id"][:8]
+    assert cli.json("edit", short, "Thursdays", "--pin")["tags"] == ["a"]
+    assert cli.json("edit", short, "--no-tags")["tags"] == []
+    assert cli.texts("list", "--pinned") == ["Thursdays"]
+    assert cli.texts("list", "--unpinned") == []
+    history = cli.json("show", short)["history"]
+    assert [one["content"] for one in history] == ["Tuesdays", "Thursdays"]
+    assert "Tuesdays" in cli("show", short).out
+    assert "Would forget 1 memory." in cli("forget", "--phrase", "thursdays", "--dry-run").out
+    assert cli("forget", short).out == "Forgot 1 memory.\n"
+    assert cli.texts("list") == []
+
+
+def test_at_a_terminal_forgetting_many_asks_first(cli, example, monkeypatch):
+    cli("import", example, "--no-wait")
+    monkeypatch.setattr("lorehouse.cli.output.can_ask", lambda: True)
+    refused = cli("forget", "--session", "launch", stdin=b"n\n")
+    assert (refused.status, "Forget 3 memories" in refused.err) == (1, True)
+    agreed = cli("forget", "--session", "launch", "--json", stdin=b"y\n")
+    assert json.loads(agreed.out)["count"] == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["remember", " "], "is blank"),
+        (["remember", "x", "--at", "soon"], "is not a time"),
+        (["remember", "x", "--metadata", "{"], "--metadata is not valid JSON"),
+        (["show", "nothing"], "there is no memory"),
+        (["edit", "x"], "say what to change"),
+        (["forget", "--all"], "say what to forget"),
+        (["list", "--as", "nobody"], "nobody"),
+        (["list", "--as", ""], "--as is empty"),
+        (["--token", "lh_wrong", "list"], "token"),
+        (["jobs", "retry", "7"], "no failed job 7"),
+    ],
+)
+def test_an_error_is_one_line_on_stderr(cli, arguments, cause):
+    status, out, err = cli(*arguments, "--json")
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert err.startswith("error: ") and cause in err
+
+
+def test_bad_lines_fail_the_import_and_spare_the_rest(cli):
+    status, out, err = cli("import", "-", "--json", stdin=b'{"text": "Good."}\n{"text": ""}\n')
+    assert (status, json.loads(out)["added"], err) == (1, 1, "stdin:2: text: is blank\n")
+
+
+def test_stored_text_is_only_text(cli):
+    text = "[bold]x[/nope] :cake: \x1b]0;title\x07 \x9b2J \r \u202e \u2028 end"
+    id = cli.json("remember", text, "--speaker", "[red]\x9b")["id"]
+    for command in (["list"], ["show", id], ["recall", "title"], ["list", "--json"], ["export"]):
+        out = cli(*command).out
+        assert "[bold]x[/nope] :cake:" in out
+        assert not set(out) & set("\x1b\x07\x9b\r\u202e")
+    assert cli.texts("list") == [text]
+
+
+@pytest.mark.parametrize("query", ['auth-v2 AND "', "*", "%", "🎉", "the", "\udcff", ""])
+def test_any_string_is_a_query(cli, query):
+    cli("remember", "Something.")
+    assert isinstance(cli.json("recall", query), list)
+
+
+def test_stores_and_workspaces(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOREHOUSE_DB", str(tmp_path / "team.db"))
+    with lorehouse.open(worker=False) as memory:
+        token = memory.add_workspace("scout").token
+    cli("--as", "scout", "remember", "Mine.")
+    assert cli.texts("list") == cli.texts("--db", tmp_path / "other.db", "list", "--all") == []
+    assert cli.texts("list", "--as", "scout") == cli.texts("recall", "mine", "--all") == ["Mine."]
+    assert cli("list", "--all", "--token", token).status == 1
+    monkeypatch.setenv("LOREHOUSE_TOKEN", token)
+    assert cli.texts("list") == ["Mine."]
+
+
+@pytest.mark.parametrize("span", [[], ["--all"]])
+def test_an_export_round_trips(cli, example, tmp_path, span):
+    with lorehouse.open(worker=False) as memory:
+        memory.add_workspace("scout")
+    cli("--as", "scout", "remember", "Mine.")
+    cli("import", example, "--no-wait")
+    old = cli.json("remember", "At Initech.", "--scope", "TEAM", "--at", "2020-01-01")
+    new = cli.json("remember", "At Globex.", "--supersedes", old["id"])
+    copy = ["--db", tmp_path / "copy.db"]
+    cli.json(*copy, "import", "-", "--no-wait", stdin=cli("export", *span).out.encode())
+    assert len(cli.json(*copy, "list", "--all")) == 17 + len(span)
+    assert cli.json(*copy, "list", *span) == cli.json("list", *span)
+    assert cli.json(*copy, "show", new["id"]) == cli.json("show", new["id"])
+
+
+def test_backup_and_reindex(cli, tmp_path):
+    cli("remember", "Kept.")
+    assert cli.texts("--db", cli.json("backup", tmp_path / "copy.db")["path"], "list") == ["Kept."]
+    assert cli.json("reindex", "--force", "--no-wait")["unembedded"] == 1
+    assert cli.json("reindex") == {"model": DEFAULT_MODEL, "queued": 1, "unembedded": 0}
+
+
+def test_without_a_model_writes_succeed_and_jobs_catch_up(cli, tmp_path, monkeypatch):
+    folder = tmp_path / "model"
+    folder.mkdir()
+    monkeypatch.setenv("LOREHOUSE_EMBEDDER", str(folder))
+    for command, shown in (("remember", "Remembered"), ("recall", "Puffin")):
+        status, out, err = cli(command, "Puffin")
+        assert (status, shown in out, err.count("\n")) == (0, True, 1)
+        assert err.startswith("warning: ") and "keyword" in err
+    assert "must hold" in cli("jobs").out and "must hold" in cli("status").out
+    assert cli("jobs", "drain").status == 1
+    for file in find_files(DEFAULT_MODEL):
+        (folder / file.name).symlink_to(file)
+    assert cli.json("jobs", "retry") == {"retried": 1, "failed": []}
+    assert cli.json("jobs", "list") == []
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_command_has_help_and_a_place_in_the_manual(cli, name, request):
+    assert name in cli("--help").out
+    if not COMMANDS[name].direct:
+        assert f"Usage: lorehouse {name}" in cli(name, "--help").out
+    assert f"`{name}" in (request.config.rootpath / "docs" / "cli.md").read_text(encoding="utf-8")
