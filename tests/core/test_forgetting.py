@@ -101,7 +101,7 @@ def test_forgotten_text_is_in_no_byte_of_the_files(tmp_path):
             turns = [
                 {
                     "text": f"zq{n:05}qz "
-                    + "x " * (3000 if n % 200 == 0 else chance.randrange(12)),
+                    + ("x" * 6000 if n % 200 == 0 else "x " * chance.randrange(4)),
                     "session": n % 101,
                     "metadata": {"mark": f"zq{n:05}qz"} if n % 3 == 0 else {},
                 }
@@ -118,7 +118,8 @@ def test_forgotten_text_is_in_no_byte_of_the_files(tmp_path):
                 gone |= {n for n in ids if n % 101 == session}
         assert len(gone) > 1500
         memory.drain()
-        assert not memory.forget(ids[n := min(ids.keys() - gone)]).erasure_pending
+        n = min(ids.keys() - gone)
+        assert not memory.forget(ids[n]).erasure_pending
     assert marks_on_disk(tmp_path) == ids.keys() - gone - {n}
 
 

@@ -33,16 +33,17 @@ class Postgres:
         self._run("initdb", "-U", "lorehouse", "-A", "trust", "-E", "UTF8", "--no-sync")
         self.start()
 
-    def url(self, database="postgres"):
-        return f"postgresql://lorehouse@127.0.0.1:{self.port}/{database}"
+    def url(self):
+        return f"postgresql://lorehouse@127.0.0.1:{self.port}/postgres"
 
     def new_database(self):
+        """The address of an empty schema, which is much cheaper to make than a database."""
         import psycopg
 
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{self.url()}?options=-csearch_path%3D{name}"
 
     def start(self):
         self._run("pg_ctl", "start", "-w", "-o", self._options, "-l", str(self.folder / "log"))

@@ -1,9 +1,32 @@
 """Today's tables. A change here needs a migration, and a test holds the two together."""
 
-from lorehouse.store.schema import access, memory, work
+from lorehouse.store.schema import (
+    access,
+    activity,
+    buffers,
+    extraction,
+    honcho,
+    inspector,
+    memory,
+    people,
+    work,
+)
 from lorehouse.store.schema.base import metadata
 
-__all__ = ["REVISION", "VERSION_TABLE", "access", "memory", "metadata", "work"]
+__all__ = [
+    "REVISION",
+    "VERSION_TABLE",
+    "access",
+    "activity",
+    "buffers",
+    "extraction",
+    "honcho",
+    "inspector",
+    "memory",
+    "metadata",
+    "people",
+    "work",
+]
 
 REVISION = "0001"
 VERSION_TABLE = "lorehouse_version"

@@ -9,6 +9,11 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from lorehouse.errors import InvalidInputError
 from lorehouse.home import home_folder
+from lorehouse.settings.buffers import BufferSettings
+from lorehouse.settings.hooks import HookSettings
+from lorehouse.settings.llm import LlmSettings
+from lorehouse.settings.server import ServerSettings
+from lorehouse.settings.telemetry import TelemetrySettings
 
 
 class Settings(BaseSettings):
@@ -22,6 +27,11 @@ class Settings(BaseSettings):
     embedder_api_key: SecretStr | None = None
     index_budget_mb: int = Field(default=1024, ge=1)
     audit_retention_days: int = Field(default=90, ge=1)
+    server: ServerSettings = ServerSettings()
+    telemetry: TelemetrySettings = TelemetrySettings()
+    hooks: HookSettings = HookSettings()
+    llm: LlmSettings = LlmSettings()
+    buffers: BufferSettings = BufferSettings()
 
     @classmethod
     def settings_customise_sources(

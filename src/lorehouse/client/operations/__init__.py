@@ -1,0 +1,35 @@
+"""All that a client can do. A `Method` here is a method of each client and a route of the API."""
+
+from typing import Any
+
+from lorehouse.client.methods import Method
+from lorehouse.client.operations import (
+    agents,
+    buffers,
+    extraction,
+    inspection,
+    memories,
+    people,
+    team,
+)
+from lorehouse.core.operation import Operation
+
+
+class Operations(
+    memories.MemoryOperations,
+    team.TeamOperations,
+    agents.AgentOperations,
+    extraction.ExtractionOperations,
+    people.PeopleOperations,
+    buffers.BufferOperations,
+    inspection.InspectionOperations,
+):
+    pass
+
+
+JOB_KINDS = memories.JOB_KINDS | extraction.JOB_KINDS | people.JOB_KINDS | buffers.JOB_KINDS
+
+
+def every_operation() -> dict[str, Operation[..., Any]]:
+    members = (member for group in Operations.__bases__ for member in vars(group).values())
+    return {one.operation.name: one.operation for one in members if isinstance(one, Method)}

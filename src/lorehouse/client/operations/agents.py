@@ -1,0 +1,5 @@
+"""What coding agents' hooks ask for."""
+
+
+class AgentOperations:
+    pass

@@ -1,0 +1,5 @@
+"""What the inspector shows beyond the other reads."""
+
+
+class InspectionOperations:
+    pass

@@ -1,0 +1,7 @@
+"""Settings for buffers."""
+
+from lorehouse.settings.section import Section
+
+
+class BufferSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Settings for coding agents' hooks."""
+
+from lorehouse.settings.section import Section
+
+
+class HookSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Settings for the optional LLM."""
+
+from lorehouse.settings.section import Section
+
+
+class LlmSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""Settings for spans and metrics."""
+
+from lorehouse.settings.section import Section
+
+
+class TelemetrySettings(Section):
+    pass

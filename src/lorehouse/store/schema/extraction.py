@@ -1,0 +1,1 @@
+"""How far extraction has read, and what it has spent."""

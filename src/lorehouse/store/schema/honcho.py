@@ -1,0 +1,1 @@
+"""What the Honcho API keeps beyond peers, sessions and memories."""
