@@ -6,9 +6,10 @@ baselines. With --api, each haystack goes through the public API with the shippe
 
 import argparse
 import tempfile
+import uuid
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -124,25 +125,29 @@ def report_gate(sets: dict[str, list[Haystack]]) -> None:
     print_table(["Something is relevant", "Default", "Strict", "With no model"], rows)
 
 
+@contextmanager
+def empty_memory(db: str | None) -> Iterator[lorehouse.Client]:
+    """A new root workspace, which shares nothing with any other, in `db` or a passing file."""
+    with tempfile.TemporaryDirectory() as folder:
+        target = db or f"{folder}/store.db"
+        with lorehouse.open(target) as owner:
+            workspace = owner.add_workspace(f"benchmark-{uuid.uuid4().hex}")
+        with lorehouse.open(target, workspace=workspace.id) as memory:
+            yield memory
+
+
 def through_api(haystack: Haystack, strangers: list[dict], db: str | None) -> list[list[float]]:
     """Each question's recall; and whether its context, and each stranger's, holds anything."""
-
-    def when(question: dict) -> datetime | None:
-        return datetime.fromisoformat(question["asked_at"]) if question["asked_at"] else None
-
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        lorehouse.open(db or f"{folder}/store.db") as memory,
-    ):
+    with empty_memory(db) as memory:
         memory.add_turns(haystack.turns)
         memory.drain()
         recalls = []
         for question in haystack.questions:
-            hits = memory.recall(question["text"], limit=LIMIT, now=when(question))
+            hits = memory.recall(question["text"], limit=LIMIT, now=question["asked_at"])
             evidence = set(question["evidence"])
             recalls.append(len(evidence & {hit.turn_id for hit in hits}) / len(evidence))
         answered = [
-            [float(bool(memory.context(question["text"]))) for question in questions]
+            [float(bool(memory.context(q["text"], now=q["asked_at"]))) for q in questions]
             for questions in (haystack.questions, strangers)
         ]
     return [recalls, *answered]

@@ -48,7 +48,7 @@ def test_words_in_any_script():
     ],
 )
 def test_forms_that_share_a_term(stored, asked):
-    assert set(terms(stored)) & set(terms(asked)) >= set(identifiers(asked))
+    assert set(terms(stored)) & set(terms(asked)) >= set(identifiers(fold(asked)))
     assert set(terms(stored)) & set(terms(asked))
 
 

@@ -15,6 +15,11 @@ STOP_WORDS = _set(
     up us very was we were what when where which while who whom whose why will with would you your
     yours yourself"""
 )
+# Words that say little, however seldom a small store happens to hold them.
+EVERYDAY = _set(
+    """get go know let like make need now one really say see take tell thing think try use want
+    way"""
+)
 # A prompt of only these, and stop words, asks about nothing.
 PLEASANTRIES = _set("hi hello hey thanks thank ok okay yes yeah sure great good continue go ahead")
 

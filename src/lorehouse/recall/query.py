@@ -8,13 +8,14 @@ import numpy as np
 from lorehouse.recall import analysis
 from lorehouse.recall.columns import Array
 from lorehouse.recall.dates import DATE_WORDS, Period, find_periods
-from lorehouse.recall.english import COUNTS, PLEASANTRIES, STOP_WORDS
-from lorehouse.recall.terms import fold, identifiers, term_hash, words
+from lorehouse.recall.english import COUNTS, EVERYDAY, PLEASANTRIES, STOP_WORDS
+from lorehouse.recall.terms import fold, identifiers, term_hash, terms, words
 
 # A long prompt says what it wants at its start or its end, around whatever was pasted in.
 _EMBEDDED_CHARS = 900
 _READ_CHARS = 4_000
 _MOST_PERIODS = 4
+_EVERYDAY = frozenset(term_hash(term) for word in EVERYDAY for term in terms(word))
 _EMPTY_WORDS = STOP_WORDS | PLEASANTRIES
 _DATING_WORDS = DATE_WORDS | {*COUNTS, "next", "day", "days", "weeks", "months", "years"}
 
@@ -39,6 +40,7 @@ class Query:
     terms: Array
     followers: Array  # For each term, the next one's bits as a mark holds them; or 1, for none.
     is_identifier: Array
+    is_everyday: Array
     identifier_share: float  # How much of the query is identifiers.
     periods: list[Period]
     date_share: float  # How much of the query only names those periods.
@@ -60,7 +62,9 @@ def parse(query: str, asked_at: int) -> Query:
     text = _ends(query, _READ_CHARS)
     folded, tokens = fold(text), text.split()
     marked, shape = analysis.read(text)
-    cited = [forms for token in tokens if not token.isalpha() and (forms := identifiers(token))]
+    cited = [
+        forms for token in tokens if not token.isalpha() and (forms := identifiers(fold(token)))
+    ]
     exact = {term_hash(form) for forms in cited for form in forms}
     content = sum(fold(token) not in _EMPTY_WORDS for token in tokens) if cited else 1
     capitals = words(" ".join(token for token in tokens if token[0].isupper()))
@@ -74,6 +78,7 @@ def parse(query: str, asked_at: int) -> Query:
         terms=np.fromiter(marked, np.uint64, len(marked)),
         followers=np.array([m & analysis.FOLLOWER_BITS or 1 for m in marked.values()], np.uint16),
         is_identifier=np.array([term in exact for term in marked], bool),
+        is_everyday=np.array([term in _EVERYDAY for term in marked], bool),
         identifier_share=len(cited) / content,
         periods=periods,
         date_share=len(dating) / len(telling) if periods and telling else 0.0,

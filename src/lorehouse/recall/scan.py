@@ -24,6 +24,7 @@ _IMAGINED, _USUAL_COSINE, _USUAL_SPREAD = 30, 0.08, 0.09
 _SAMPLE = 2_048
 # A speaker's name is matched against who spoke. In the text it is mostly a form of address.
 _NAME_WEIGHT = 0.05
+_EVERYDAY_RARITY = 0.35
 # People tell of things some days after they happen, and seldom long before.
 _DAYS_BEFORE, _DAYS_AFTER = 2.0, 7.0
 _YEAR = 365.25
@@ -80,7 +81,7 @@ def survey(scans: Sequence[Scan], query: Query) -> Background:
     holding = sum((scan.holding for scan in scans[1:]), scans[0].holding)
     rarest = math.log((passages + _IMAGINED + 1) / 1.5)
     rarity = np.log((passages + _IMAGINED + 1) / (np.maximum(holding, 1) + 0.5)) / rarest
-    rarity = np.maximum(rarity, 0.01)
+    rarity = np.maximum(np.minimum(rarity, np.where(query.is_everyday, _EVERYDAY_RARITY, 1)), 0.01)
     names = {term_hash(term) for scan in scans for label in scan.named for term in terms(label)}
     is_name = np.array([term in names for term in query.terms.tolist()], bool)
     weights = np.where(is_name, _NAME_WEIGHT * rarity, rarity)

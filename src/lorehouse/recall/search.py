@@ -23,7 +23,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 RELEVANT = 0.5
 STRICT = 0.75
 # Once one hit shows that the subject is known, the others need only this share of the threshold.
-_COMPANION = 0.4
+_COMPANION = 0.6
 # The sum of the parts that gives a score of one half, and the scale of the curve around it.
 _MIDPOINT, _SCALE = 6.0, 4.0
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from itertools import pairwise
 
@@ -16,9 +16,7 @@ _OPTIONAL = re.compile(
     "\u200c\u200d\ufe00-\ufe0f]"
 )
 # Letters that Unicode does not decompose, though readers take them for accented ones.
-_PLAIN = str.maketrans(
-    {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'", "‘": "'"}
-)
+_PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'", "‘": "'"}
 # Thai, Lao, Tibetan, Burmese, Khmer, kana, Han and Hangul: spaces do not mark off their words.
 _UNSPACED = (
     "\u0e00-\u0eff\u0f40-\u0fbc\u1000-\u1049\u1780-\u17d3\u3005\u3041-\u30fa\u30fc-\u30ff"
@@ -49,12 +47,17 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _OPTIONAL.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+    for letter, plain in _PLAIN.items():
+        bare = bare.replace(letter, plain)
+    return unicodedata.normalize("NFC", bare)
 
 
 def words(text: str) -> list[str]:
     """The folded words of a text, in order. A run of Chinese, say, counts as one word."""
-    folded = fold(text)
+    return _split(fold(text))
+
+
+def _split(folded: str) -> list[str]:
     return (_ASCII_WORD if folded.isascii() else _any_word()).findall(folded)
 
 
@@ -63,11 +66,12 @@ def terms(text: str) -> list[str]:
     if text.isascii() and (word := text.rstrip(".,!?:;")).isalpha() and word[1:].islower():
         # Most tokens are one plain word, and need none of the patterns.
         return [] if word.lower() in STOP_WORDS else [_stem(word.lower())]
-    found = identifiers(text)
-    spaced = _CAMEL_HUMP.sub(" ", text)
-    if spaced != text:
-        found += map(_stem, sorted(set(words(text)) - set(words(spaced))))
-    for word in words(_CLITIC.sub("", fold(spaced))):
+    folded = fold(text)
+    found = identifiers(folded)
+    if (spaced := _CAMEL_HUMP.sub(" ", text)) != text:
+        whole, folded = set(_split(folded)), fold(spaced)
+        found += map(_stem, sorted(whole - set(_split(folded))))
+    for word in _split(_CLITIC.sub("", folded) if "'" in folded else folded):
         if not word.isascii() and _unspaced().match(word):
             found += [*word, *map("".join, pairwise(word))]
         elif word not in STOP_WORDS:
@@ -75,9 +79,9 @@ def terms(text: str) -> list[str]:
     return found
 
 
-def identifiers(text: str) -> list[str]:
-    """The terms for a text's codes, paths, versions and hashes, in each form they are cited in."""
-    folded, found = fold(text), []
+def identifiers(folded: str) -> list[str]:
+    """The terms for codes, paths, versions and hashes, in each form that they are cited in."""
+    found = []
     for compound in _COMPOUND.findall(folded):
         if not _PROSE.fullmatch(compound):
             parts = _VERSION_MARK.sub("", compound).replace("\\", "/").split("/")
@@ -93,10 +97,12 @@ def identifiers(text: str) -> list[str]:
     return [f"={form}" for form in found]
 
 
+@lru_cache(maxsize=1 << 14)
 def term_hash(term: str) -> int:
     return int.from_bytes(blake2b(term.encode(), digest_size=8).digest(), "little")
 
 
+@lru_cache(maxsize=1 << 12)
 def _stem(word: str) -> str:
     language = "english"
     if not word.isascii():
