@@ -1,0 +1,80 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import lorehouse
+from lorehouse.recall.embedders import DEFAULT_MODEL, load_embedder
+
+FACTS = ["My dog is called Biscuit.", "The invoice is due on Friday.", "We ski in Austria."]
+
+
+@pytest.fixture
+def narrower_model():
+    """The real model behind an OpenAI-compatible endpoint, cut to 256 dimensions."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
+            vectors = load_embedder(DEFAULT_MODEL).embed(texts)[:, :256].tolist()
+            data = [{"index": n, "embedding": vector} for n, vector in enumerate(vectors)]
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"data": data}).encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1#narrow"
+        server.shutdown()
+
+
+def test_what_is_not_embedded_yet_is_found_by_keyword_and_later_by_meaning(target):
+    with lorehouse.open(target, worker=False) as memory:
+        memory.add_notes([{"text": text} for text in FACTS])
+        assert memory.status().unembedded == 3 and memory.status().pending_jobs == 1
+        assert memory.recall("invoice")[0].content == FACTS[1] and not memory.recall("puppy")
+        memory.drain()
+        assert memory.recall("puppy")[0].content == FACTS[0] and not memory.status().unembedded
+
+
+def test_with_no_model_writes_succeed_and_recall_says_that_it_is_by_keyword(tmp_path):
+    path = tmp_path / "offline.db"
+    with lorehouse.open(path, embedder=str(tmp_path / "no model"), worker=False) as memory:
+        memory.remember(FACTS[0])
+        with pytest.warns(lorehouse.LorehouseWarning, match="no model"):
+            assert memory.drain().failed[0].kind == "embed"
+        with pytest.warns(lorehouse.LorehouseWarning, match="keyword only"):
+            assert "Biscuit" in memory.context("what is my dog called?")
+        assert "keyword only" in memory.status().warnings[0]
+        assert memory.reindex(DEFAULT_MODEL) == 1 and not memory.drain().failed
+        assert memory.recall("puppy") and not memory.status().warnings
+
+
+def test_reindex_converts_to_another_dimension_and_resumes(target, narrower_model, monkeypatch):
+    monkeypatch.setattr("lorehouse.core.embedding._STEP_PASSAGES", 1)
+    with lorehouse.open(target, worker=False, embedder=DEFAULT_MODEL) as memory:
+        memory.add_notes([{"text": text} for text in FACTS])
+        memory.drain()
+        assert memory.recall("puppy")[0].content == FACTS[0]
+        with pytest.raises(lorehouse.EmbedderError):
+            memory.reindex("./no such model")
+        assert memory.reindex(narrower_model) == 3
+        assert memory.drain(timeout=0).pending == 1
+        assert memory.recall("puppy")[0].content == FACTS[0]
+        assert memory.recall("Austria")[0].content == FACTS[2]
+        memory.forget(memory.remember("Written meanwhile.").id)
+    with lorehouse.open(target, worker=False, embedder=narrower_model) as memory:
+        assert memory.reindex() == 3 and memory.drain().done
+        assert memory.recall("winter sports")[0].content == FACTS[2]
+        assert memory.reindex() == 0 and memory.status().model == narrower_model
+    # The store alone may not have text sent anywhere.
+    with lorehouse.open(target) as memory, pytest.warns(UserWarning, match="set `embedder`"):
+        assert memory.recall("Austria")[0].content == FACTS[2]
+
+
+def test_a_configured_model_that_the_store_does_not_use_is_pointed_out(memory, tmp_path):
+    memory.remember(FACTS[0])
+    other = lorehouse.open(tmp_path / "memory.db", embedder="some/other-model")
+    with other, pytest.warns(lorehouse.LorehouseWarning, match="lorehouse reindex"):
+        other.recall("dog")

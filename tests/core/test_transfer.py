@@ -1,0 +1,105 @@
+import json
+
+import pytest
+
+import lorehouse
+
+
+def exported(client, **options):
+    records, cursor = [], None
+    while True:
+        page = client.export(cursor=cursor, **options)
+        records += json.loads(json.dumps(page.items))
+        if (cursor := page.next_cursor) is None:
+            return records
+
+
+def of_type(records, name):
+    return [record for record in records if record["type"] == name]
+
+
+def fill(client):
+    old = client.remember("Tuesdays", key="day", at="2026-01-01", tags="ops", metadata={"a": 1})
+    client.update(client.remember("Thursdays", supersedes=old.id, pinned=True).id, "Fridays")
+    client.remember("For the team", scope="TEAM", expires_at="2999-01-01")
+    client.remember("For all", scope="GLOBAL", id="rule-1")
+    turns = client.add_turns([{"text": "ok"}, {"text": "ok"}, {"text": "a secret plan"}])
+    client.remember("They agreed.", derived_from=turns.ids[:1])
+    client.forget(turns.ids[2])
+    return turns.ids
+
+
+def test_an_export_round_trips_and_is_safe_to_repeat(client, memory):
+    turn_ids = fill(client)
+    records = exported(client)
+    assert "secret plan" not in str(records)
+    assert memory.restore(records).added == len(of_type(records, "memory")) == 8
+    assert memory.restore(records).repeated == client.restore(records).repeated == 8
+    assert exported(memory) == records
+    replay = memory.add_turns([{"text": "ok"}, {"text": "ok"}, {"text": "a secret plan"}])
+    assert (replay.repeated, replay.forgotten) == (2, 1)
+    assert memory.forget(turn_ids[0]).derived == 1
+
+
+def test_an_old_export_brings_nothing_back_and_undoes_nothing(client):
+    first = client.remember("one")
+    second = client.remember("to be forgotten")
+    before = exported(client)
+    client.update(first.id, "two")
+    client.forget(second.id)
+    assert client.restore(before) == lorehouse.Added(repeated=1, forgotten=1)
+    assert [hit.content for hit in client.list()] == ["two"]
+
+
+def test_a_newer_export_carries_its_corrections_in(client, memory):
+    first = client.remember("one")
+    memory.restore(exported(client))
+    client.remember("three", supersedes=client.update(first.id, "two").id)
+    memory.restore(exported(client))
+    assert [hit.content for hit in memory.list()] == ["three"]
+    assert memory.history(first.id) == client.history(first.id)
+
+
+def test_pages_of_an_export_miss_nothing(memory, monkeypatch):
+    fill(memory)
+    memory.forget(scope="TEAM")
+    whole = exported(memory)
+    monkeypatch.setattr("lorehouse.core.exporting._PAGE_RECORDS", 1)
+    assert exported(memory) == whole
+
+
+def test_the_owners_export_restores_every_workspace(owner, target, memory):
+    lead = owner.add_workspace("lead")
+    member = owner.add_workspace("member", parent="lead")
+    with lorehouse.open(target, token=member.token) as agent:
+        agent.remember("mine")
+        agent.remember("ours", scope="TEAM")
+        with pytest.raises(lorehouse.PermissionDeniedError):
+            agent.export(all=True)
+    records = exported(owner, all=True)
+    assert lead.token not in str(records)
+    with pytest.raises(lorehouse.InvalidInputError, match="with `all`"):
+        memory.restore(records)
+    memory.restore(records, all=True)
+    assert memory.list(all=True).items == owner.list(all=True).items and not memory.list()
+    assert {one.name for one in memory.workspaces()} == {"default", "lead", "member"}
+
+
+def test_a_restore_cannot_forge_an_author_or_reach_past_the_callers_rights(owner, target):
+    owner.remember("a rule", scope="GLOBAL")
+    (record,) = of_type(exported(owner), "memory")
+    token = owner.add_workspace("agent", parent="default").token
+    with lorehouse.open(target, token=token) as agent:
+        for forged in (record | {"id": "new"}, record | {"replaced_at": "2026-01-01"}):
+            with pytest.raises(lorehouse.PermissionDeniedError):
+                agent.restore([forged])
+        agent.restore(
+            [record | {"namespace": "team:default"}, record | {"namespace": "workspace:default"}]
+        )
+        assert {hit.author_name for hit in agent.list(scope=["LOCAL", "TEAM"])} == {"agent"}
+    assert not owner.list(scope="LOCAL")
+
+
+def test_an_export_from_a_newer_version_is_refused(memory):
+    with pytest.raises(lorehouse.InvalidInputError, match="newer Lorehouse"):
+        memory.restore([{"type": "lorehouse", "format": 2}])
