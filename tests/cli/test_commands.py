@@ -20,6 +20,15 @@ def test_import_then_ask(cli, example):
     assert cli("context", "photosynthesis in orchids") == (0, "", "")
 
 
+@pytest.mark.parametrize("watched", [False, True])
+def test_a_write_waits_for_every_step_of_embedding(cli, example, monkeypatch, watched):
+    monkeypatch.setattr("lorehouse.core.embedding._STEP_PASSAGES", 3)
+    monkeypatch.setattr("lorehouse.cli.invocation._REDRAW_SECONDS", 0)
+    monkeypatch.setattr("lorehouse.cli.output.is_watched", lambda: watched)
+    assert cli("import", example).status == 0
+    assert cli.json("status")["unembedded"] == 0
+
+
 def test_filters_and_paging(cli, example, monkeypatch):
     monkeypatch.setattr(limits, "PAGE_ITEMS", 5)
     cli("import", example, "--no-wait")

@@ -32,14 +32,18 @@ def drain(call: Call, timeout: Annotated[float, Field(ge=0)] | None = None) -> D
     mine = visible(call) & call.core.worker.runnable
     failed: set[int] = set()
     done = 0
+
+    def wanted() -> ColumnElement[bool]:
+        # Made anew for each use: `due` holds the time, and a job's next step is due only after it.
+        return mine & (queue.due() | queue.has_failed()) & ~job.given_up & job.id.not_in(failed)
+
     while True:
         call.release()
-        wanted = mine & (queue.due() | queue.has_failed()) & ~job.given_up & job.id.not_in(failed)
-        ran = call.core.worker.run_one(wanted)
+        ran = call.core.worker.run_one(wanted())
         if ran and ran[1] == "failed":
             failed.add(ran[0])
         done += ran is not None and ran[1] == "done"
-        pending = queue.count(call.reader, wanted & job.id.not_in(failed))
+        pending = queue.count(call.reader, wanted())
         if not pending or (deadline is not None and time.monotonic() >= deadline):
             break
         if ran is None:
