@@ -57,6 +57,7 @@ def test_a_folder_gives_only_what_is_of_a_known_format(memory, stored, tmp_path)
 
 def test_a_file_that_is_named_is_never_skipped_in_silence(load, memory, tmp_path):
     assert "no known format" in load("a,b", "table.csv").problems[0].cause
+    assert "nothing to import" in load("\n").problems[0].cause
     assert "No such file" in Importer(memory).run([tmp_path / "gone.md"]).problems[0].cause
 
 

@@ -42,6 +42,7 @@ def test_a_note_is_dated_by_its_front_matter_or_its_name(load, stored):
     load("Monday.", "2024-03-04 standup.md")
     load("---\ndate: '5 March 2024'\n---\nTuesday.", "2020-01-01.md")
     assert stored("at") == [datetime(2024, 3, day, tzinfo=UTC) for day in (4, 5)]
+    assert stored("content") == ["Monday.", "Tuesday."]
 
 
 def test_only_a_changed_section_is_added_again(load):

@@ -24,6 +24,9 @@ FORMS = {
     "bom, crlf, blank lines": f"\ufeff\r\n{ONE}\r\n  \r\n{TWO}",
     "joined files": f"\ufeff{ONE}\n\ufeff{TWO}\n",
     "utf-16": LINES.encode("utf-16"),
+    "fenced lines": f"```json\n// Monday\n{LINES}```",
+    "fenced holder": f"// Monday\n```json\n{json.dumps({'turns': TURNS}, indent=1)}\n```",
+    "float ids": LINES.replace('"id": 1', '"id": 1.0'),
     "commas": f"{ONE},\n{TWO},\n",
     "chat names": renamed(speaker="role", text="content", at="timestamp"),
     "capitals": renamed(speaker="Author", text="Message", at="createdAt", id="ID"),
@@ -44,7 +47,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_turns(load, stored, form, monkeypatch):
     monkeypatch.setattr(json_records, "_CHUNK_CHARS", 3)  # Values straddle chunks.
-    for name in ("chat.jsonl", "chat.json", "chat.txt"):
+    for name in ("chat.jsonl", "chat.json", "chat.txt")[: 2 if "fenced" in form else 3]:
         report = load(FORMS[form], name)
         assert (report.added + report.repeated, report.problems) == (2, [])
     assert stored("turn_id", "speaker", "at", "content") == [
@@ -88,6 +91,17 @@ def test_a_document_keeps_what_came_before_a_break(load):
     report = load(f'{{"messages": [\n{ONE},\n{{"text": ""}},\n{TWO},\n{{"text": "cu', "chat.json")
     assert (report.added, [problem.line for problem in report.problems]) == (2, [3, 5])
     assert "the rest of the file was not read" in report.problems[1].cause
+
+
+@pytest.mark.parametrize(
+    ("other", "day_first", "month"),
+    [("25/04/2027", None, 4), ("04/25/2027", None, 3), ("1/1/2027", True, 4), ("1/1/27", False, 3)],
+)
+def test_the_order_of_day_and_month_is_never_guessed(load, stored, other, day_first, month):
+    line = '{"text": "x", "at": "03/04/2026 10:00"}\n'
+    assert "--day-first" in load(line).problems[0].cause
+    load(line + json.dumps({"text": "y", "at": other}), day_first=day_first)
+    assert stored("at")[0] == datetime(2026, month, 7 - month, 10, tzinfo=UTC)
 
 
 def test_nul_and_lone_surrogates_are_replaced(load, stored):

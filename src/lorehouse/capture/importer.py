@@ -40,6 +40,7 @@ class Importer:
     memory: Client
     scope: str | None = None
     session: str | None = None
+    day_first: bool | None = None
     on_problem: Callable[[Problem], object] = lambda problem: None
     on_progress: Callable[[ImportReport], object] = lambda report: None
     report: ImportReport = field(default_factory=ImportReport)
@@ -54,7 +55,7 @@ class Importer:
                 if isinstance(found, Problem):
                     self._fail(found)
                 else:
-                    self._import(replace(found, session=self.session))
+                    self._import(replace(found, session=self.session, day_first=self.day_first))
         return self.report
 
     def _import(self, source: Source) -> None:
@@ -76,7 +77,11 @@ class Importer:
         try:
             if format := recognise(source):
                 self.report.files += 1
-                yield from format.read(source)
+                nothing = source.problem(None, "the file holds nothing to import")
+                found = format.read(source)
+                if first := next(found, None if source.found_in_folder else nothing):
+                    yield first
+                    yield from found
             elif source.found_in_folder:
                 self.report.skipped_files += 1
             else:

@@ -13,6 +13,8 @@ from lorehouse.errors import InvalidInputError, LimitError
 
 _CHUNK_CHARS = 1 << 16
 _SAMPLED_LINES = 20
+# Lines around the data: comments, and the fence of a block that was copied from a chat.
+_ASIDES = ("//", "```")
 _NOT_SPACE = re.compile(r"\S")
 # People paste tabs and line breaks into strings.
 _DECODER = json.JSONDecoder(strict=False)
@@ -39,7 +41,7 @@ def json_records(source: Source, lists: Collection[str] = ()) -> Iterator[Record
         file.seek(0)
         # An object may name its conversation after the messages, so a first pass reads its fields.
         holders: dict[int, dict[str, Any]] = {}
-        if lists and _Cursor(file).peek() == "{":
+        if lists and _Cursor(file).next_start() == "{":
             file.seek(0)
             deque(_document(_Cursor(file), source, lists, holders), maxlen=0)
         file.seek(0)
@@ -56,7 +58,7 @@ def first_objects(source: Source) -> Iterator[dict[str, Any]]:
 def _is_lines(file: TextIO, source: Source) -> bool:
     """Go by content: either form is saved under either suffix, and line 1 may be the bad one."""
     start = islice(iter(lambda: file.readline(limits.LINE_BYTES), ""), _SAMPLED_LINES)
-    lines = filter(None, map(str.strip, start))
+    lines = (line for line in map(str.strip, start) if line and not line.startswith(_ASIDES))
     first = next(lines, "")
     if first[-1:] in ("[", "{") or re.match(r"\[\s*[{\]]", first):
         return False
@@ -83,7 +85,7 @@ def _lines(file: TextIO, source: Source) -> Iterator[Record | Problem]:
             while line and not line.endswith("\n"):
                 line = file.readline(_CHUNK_CHARS)
         # Files that were joined together have a byte-order mark at each seam.
-        elif line := line.lstrip("\ufeff").strip():
+        elif (line := line.lstrip("\ufeff").strip()) and not line.startswith(_ASIDES):
             try:
                 require_decoded(line)
                 yield Record(_DECODER.decode(line.removesuffix(",")), number)
@@ -124,6 +126,18 @@ class _Cursor:
         if found := self.peek() == character:
             self._at += 1
         return found
+
+    def next_start(self) -> str:
+        """`peek`, past any asides."""
+        while self.peek():
+            if len(self._buffer) - self._at < 3:
+                self._fill()
+            if not self._buffer.startswith(_ASIDES, self._at):
+                break
+            line = self.line
+            while self.peek() and self.line == line:
+                self._at += 1
+        return self.peek()
 
     def expect(self, character: str) -> None:
         if not self.skip(character):
@@ -172,7 +186,7 @@ def _document(
     cursor: _Cursor, source: Source, lists: Collection[str], holders: dict[int, dict[str, Any]]
 ) -> Iterator[Record | Problem]:
     try:
-        for number, start in enumerate(iter(cursor.peek, "")):
+        for number, start in enumerate(iter(cursor.next_start, "")):
             line = cursor.line
             if start == "[":
                 yield from _elements(cursor, source, None)

@@ -10,12 +10,14 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from lorehouse.errors import InvalidInputError
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
+_NUMERIC_DATE = r"([0-9]{1,2})[/-]([0-9]{1,2})[/-][0-9]{2,4}"
 _SKIPPED_FOLDERS = ("node_modules", "__pycache__", "__MACOSX")
 
 
@@ -39,7 +41,7 @@ class Source:
 
     `name` is for messages. `label`, "folder/file", is what memories keep as their source: it is
     the same from any working folder, and tells apart two files called chat.json. `session`
-    is the user's name for a conversation that has none.
+    is the user's name for a conversation that has none, and `day_first` their word on 03/04/2026.
     """
 
     path: Path
@@ -47,6 +49,7 @@ class Source:
     label: str
     found_in_folder: bool = False
     session: str | None = None
+    day_first: bool | None = None
 
     @property
     def suffix(self) -> str:
@@ -58,6 +61,35 @@ class Source:
         with self.path.open("rb") as file:
             encoding = json.detect_encoding(file.peek(4)[:4])
             yield io.TextIOWrapper(file, encoding, errors="surrogateescape")
+
+    def unambiguous(self, time: object) -> object:
+        """Put a date such as 03/04/2026 month first, as the core reads it. Never by a guess."""
+        found = re.match(rf"\s*{_NUMERIC_DATE}", time) if isinstance(time, str) else None
+        if (
+            not found
+            or found[1].zfill(2) == found[2].zfill(2)
+            or max(map(int, found.groups())) > 12
+        ):
+            return time
+        day_first = self._writes_day_first if self.day_first is None else self.day_first
+        if day_first is None:
+            raise InvalidInputError(
+                f"{found[0].strip()} could be either of two days; give --day-first or --month-first"
+            )
+        mark, rest = found.string[found.end(1)], found.string[found.end(2) :]
+        return f"{found[2]}{mark}{found[1]}{rest}" if day_first else time
+
+    @cached_property
+    def _writes_day_first(self) -> bool | None:
+        """What the file's other dates show, if they agree: 25/12/2026 has its day first."""
+        with self.text() as file:
+            orders = {
+                int(first) > 12
+                for chunk in iter(lambda: file.read(1 << 20), "")
+                for first, second in re.findall(rf'":\s*"{_NUMERIC_DATE}', chunk)
+                if max(int(first), int(second)) > 12
+            }
+        return orders.pop() if len(orders) == 1 else None
 
     def problem(self, line: int | None, cause: object) -> Problem:
         return Problem(self.name, line, str(cause))

@@ -25,13 +25,14 @@ class Format(NamedTuple):
 
 def entry(
     model: type[Turn] | type[Note],
-    fields: object,
+    fields: dict[str, Any],
     source: Source,
     line: int | None,
     place: str = "",
 ) -> Entry | Problem:
     """Check one item on its own, so that a bad one costs no other."""
     try:
-        return Entry(checked(model, fields), line)
+        times = {name: source.unambiguous(fields.get(name)) for name in ("at", "expires_at")}
+        return Entry(checked(model, fields | times), line)
     except InvalidInputError as error:
         return source.problem(line, f"{place}{error}")

@@ -35,9 +35,11 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
         shared = {"session": source.session or source.label, "at": _date_in_name(source)}
         for number, written in _front_matter_dates(start):
             try:
-                shared["at"] = parse_time(written)
+                shared["at"] = parse_time(source.unambiguous(written))
             except InvalidInputError as error:
                 yield source.problem(number, f"{error}; the note is kept without it")
+            else:
+                start[number - 1] = ""
         for section in _sections(chain(start, lines), source):
             if isinstance(section, Problem):
                 yield section
@@ -54,9 +56,12 @@ def _date_in_name(source: Source) -> object:
 
 
 def _front_matter_dates(start: list[str]) -> Iterator[tuple[int, str]]:
+    """Also blanks out the rules around the front matter. Its other fields stay, as text."""
     lines = [line.rstrip() for line in start]
     if lines[:1] == ["---"] and "---" in lines[1:]:
-        for number, line in enumerate(lines[: lines.index("---", 1)], 1):
+        end = lines.index("---", 1)
+        start[0] = start[end] = ""
+        for number, line in enumerate(lines[:end], 1):
             if found := re.match(r"(?i)date:\s*(\S.*)", line):
                 yield number, found[1].strip("\"'")
 

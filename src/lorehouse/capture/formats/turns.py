@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import PurePosixPath
@@ -35,7 +36,8 @@ def _recognises(source: Source) -> bool:
     if source.suffix not in _SUFFIXES and not _starts_like_json(source):
         return False
     # A folder also holds JSON that is no conversation, such as package.json.
-    return any(isinstance(item, Entry) for item in islice(_read(source), 20))
+    trial = _read(replace(source, day_first=False))
+    return any(isinstance(item, Entry) for item in islice(trial, 20))
 
 
 def _starts_like_json(source: Source) -> bool:
@@ -81,6 +83,9 @@ def _turn(fields: _Fields) -> _Fields:
         turn["speaker"] = _first(turn["speaker"], ("name", "role")) or turn["speaker"]
     if isinstance(turn["at"], str) and turn["at"] is fields.get("date") and fields.get("time"):
         turn["at"] = f"{fields['date']} {fields['time']}"
+    for name in ("id", "session"):
+        if isinstance(turn[name], float) and turn[name].is_integer():  # As data frames write them.
+            turn[name] = int(turn[name])
     if turn["text"] is None and fields.keys() & _NAMES["text"]:
         turn["text"] = ""  # Reported as blank, not as missing.
     return {name: value for name, value in turn.items() if value is not None}

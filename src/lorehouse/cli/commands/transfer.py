@@ -22,6 +22,9 @@ def import_files(
     session: Annotated[
         str | None, option("--session", "NAME", "The conversation of turns that name none.")
     ] = None,
+    day_first: Annotated[
+        bool | None, option("--day-first/--month-first", None, "How to read 03/04/2026.")
+    ] = None,
     no_wait: NoWait = False,
 ) -> None:
     """Take in JSON conversations, Markdown or text notes, or an export. Safe to repeat."""
@@ -34,6 +37,7 @@ def import_files(
                 memory,
                 scope=scope,
                 session=session,
+                day_first=day_first,
                 on_problem=output.note,
                 on_progress=lambda so_far: advance_to(so_far.added + so_far.repeated),
             ).run(paths)
