@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 
 import lorehouse
 from tests.support.postgres import Postgres, find_programs
+from tests.support.server import serving
 
 settings.register_profile(
     "seeded",
@@ -84,11 +85,21 @@ def owner(target):
         yield opened
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture
+def server(tmp_path):
+    """The whole app on a loopback port, over a new SQLite store."""
+    with serving(tmp_path / "served.db") as started:
+        yield started
+
+
+@pytest.fixture(params=["sqlite", "postgres", "remote"])
 def client(request, tmp_path):
     """The default workspace through each kind of client. Tests that use it are the contract."""
-    address = tmp_path / "store.db"
+    address, token = tmp_path / "store.db", None
     if request.param == "postgres":
         address = request.getfixturevalue("postgres").new_database()
-    with lorehouse.open(address) as opened:
+    if request.param == "remote":
+        server = request.getfixturevalue("server")
+        address, token = server.url, server.token
+    with lorehouse.open(address, token=token) as opened:
         yield opened

@@ -7,6 +7,7 @@ from lorehouse.client.operations import JOB_KINDS
 from lorehouse.client.transports import Embedded
 from lorehouse.core.access import Credentials
 from lorehouse.core.engine import Core
+from lorehouse.errors import InvalidInputError
 from lorehouse.records.fields import storable
 from lorehouse.settings import Settings, load_settings
 
@@ -28,6 +29,7 @@ def open(
     With a `token`, the client is that token's workspace. Without, it is the store's owner, in the
     default workspace; or it acts as `workspace`, with that one's rights and no more. `embedder`
     overrides the setting. `worker=False` leaves background jobs to `drain` or another process.
+    A server always wants a token, and has its own embedder and worker.
     """
     settings = load_settings()
     if embedder is not None:
@@ -36,6 +38,8 @@ def open(
     # The configured token belongs to the configured store, and is sent to no other.
     if token is None and settings.token and address == settings.store:
         token = settings.token.get_secret_value()
+    if is_server(address):
+        return _connect(address, token, workspace)
     core = open_core(address, settings, worker=worker)
     credentials = Credentials(
         token=token,
@@ -67,4 +71,25 @@ def open_async(
 
 def open_core(target: Target, settings: Settings, *, worker: bool = True) -> Core:
     """For a server, which serves many callers from one core."""
-    return Core(settings.store if target is None else target, settings, JOB_KINDS, worker=worker)
+    address = settings.store if target is None else os.fspath(target)
+    if is_server(address):
+        raise InvalidInputError(
+            "this needs the database itself (a path or postgresql://...), not a server's address"
+        )
+    return Core(address, settings, JOB_KINDS, worker=worker)
+
+
+def is_server(address: str) -> bool:
+    return address.strip().lower().startswith(("http://", "https://"))
+
+
+def _connect(address: str, token: str | None, workspace: str | None) -> Client:
+    from lorehouse.client.remote import Remote
+
+    remote = Remote(address, token)
+    try:
+        remote.check(workspace)
+    except BaseException:
+        remote.close()
+        raise
+    return Client(remote)

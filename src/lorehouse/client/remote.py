@@ -1,0 +1,176 @@
+"""The transport to a server: the same results, errors and warnings as from an embedded core."""
+
+import json
+import random
+import re
+import time
+import uuid
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+import httpx
+
+from lorehouse import errors
+from lorehouse.client import wire
+from lorehouse.core import notices
+from lorehouse.core.access import AUDIT, READ
+from lorehouse.core.operation import Operation
+from lorehouse.errors import (
+    AuthenticationError,
+    InvalidInputError,
+    LimitError,
+    LorehouseError,
+    PermissionDeniedError,
+    RateLimitError,
+    StoreError,
+    UnavailableError,
+)
+from lorehouse.records import as_json
+from lorehouse.version import __version__
+
+Result = TypeVar("Result")
+
+_ERRORS = {
+    kind.code: kind
+    for kind in vars(errors).values()
+    if isinstance(kind, type) and issubclass(kind, LorehouseError)
+}
+# Longer than a write waits for the database's lock, so that the server's own answer comes first.
+_TIMEOUT = httpx.Timeout(90, connect=5)
+_NO_TIMEOUT = httpx.Timeout(90, connect=5, read=None)
+_PAUSES = (0.1, 0.4, 1.2)
+_LONGEST_PAUSE = 30
+
+
+class Remote:
+    def __init__(self, address: str, token: str | None) -> None:
+        url = _parse(address)
+        self.where = str(url).rstrip("/")
+        token = (token or "").strip()
+        if not re.fullmatch(r"[!-~]*", token):
+            raise AuthenticationError("the token holds characters that no token has")
+        headers = {"User-Agent": f"lorehouse/{__version__}", "Content-Type": "application/json"}
+        self._http = httpx.Client(
+            headers=headers | ({"Authorization": f"Bearer {token}"} if token else {}),
+            # A proxy that the environment names has no business with this machine's own traffic.
+            trust_env=not wire.is_loopback(url.host),
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
+        )
+
+    def check(self, workspace: str | None) -> None:
+        """Fail now, as opening a database does, if the server or the token is not right."""
+        caller = self._send("GET", "", timeout=_TIMEOUT).json()["workspace"]
+        if workspace not in (None, caller["id"], caller["name"]):
+            raise PermissionDeniedError(f"the token is not for workspace {workspace!r}")
+
+    def run(
+        self,
+        operation: Operation[..., Result],
+        arguments: Mapping[str, Any],
+        idempotency_key: str | None = None,
+    ) -> Result:
+        if self._http.is_closed:
+            raise StoreError("this store was closed")
+        if not operation.remote:
+            raise PermissionDeniedError(
+                f"only the store's owner may {operation.name}, and not through a server: "
+                "open the database itself"
+            )
+        headers = {}
+        if idempotency_key or operation.action not in (READ, AUDIT):
+            headers[wire.IDEMPOTENCY_HEADER] = idempotency_key or uuid.uuid4().hex
+        response = self._send(
+            "POST",
+            f"/{operation.name}",
+            content=_encode(operation, arguments),
+            headers=headers,
+            timeout=_NO_TIMEOUT if operation.name in wire.LONG_OPERATIONS else _TIMEOUT,
+        )
+        for message in json.loads(response.headers.get(wire.WARNINGS_HEADER, "[]")):
+            notices.warn(message)
+        return operation.result.validate_json(response.content)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _send(self, method: str, path: str, **request: Any) -> httpx.Response:
+        """Every attempt carries the same idempotency key, so a write is done once at most."""
+        pauses = iter(_PAUSES)
+        while True:
+            try:
+                response = self._http.request(method, self.where + wire.API + path, **request)
+            except httpx.RequestError as error:
+                if isinstance(error, httpx.ReadTimeout) or not _pause(pauses):
+                    raise UnavailableError(
+                        f"no answer from {self.where} ({error or type(error).__name__}); "
+                        "check the address, and that `lorehouse serve` is running"
+                    ) from error
+                continue
+            if response.is_success and wire.VERSION_HEADER in response.headers:
+                return response
+            failure = self._failure(response)
+            passing = isinstance(failure, RateLimitError | UnavailableError)
+            if not (passing and _pause(pauses, _retry_after(response))):
+                raise failure
+
+    def _failure(self, response: httpx.Response) -> LorehouseError:
+        status = f"{response.status_code} {response.reason_phrase}"
+        if wire.VERSION_HEADER in response.headers and response.is_error:
+            body = response.json()
+            kind, message = _ERRORS.get(body["code"], LorehouseError), body["error"]
+        elif response.status_code in _FROM_PROXIES:
+            kind, message = _FROM_PROXIES[response.status_code], f"{self.where} answered {status}"
+        else:
+            moved = f", to {response.headers['location']}" if response.has_redirect_location else ""
+            return StoreError(
+                f"{self.where} is not a Lorehouse server: it answered {status}{moved}"
+            )
+        if kind is RateLimitError:
+            return RateLimitError(message, _retry_after(response) or 1)
+        return kind(message)
+
+
+_FROM_PROXIES: dict[int, type[LorehouseError]] = {
+    413: LimitError,
+    429: RateLimitError,
+    502: UnavailableError,
+    503: UnavailableError,
+    504: UnavailableError,
+}
+
+
+def _parse(address: str) -> httpx.URL:
+    try:
+        url = httpx.URL(address.strip())
+        if url.host and not (url.userinfo or url.query or url.fragment) and (url.port or 0) < 2**16:
+            return url
+    except (httpx.InvalidURL, UnicodeError):
+        pass
+    # The address is not quoted, because it may hold a password.
+    raise InvalidInputError(
+        "the server's address is malformed; write http(s)://HOST:PORT, and give the token apart"
+    )
+
+
+def _encode(operation: Operation[..., Any], arguments: Mapping[str, Any]) -> bytes:
+    # Validating here refuses what JSON cannot hold in the same words as an embedded core does.
+    valid = operation.validate(arguments).model_dump(exclude_unset=True, warnings=False)
+    try:
+        text = json.dumps(valid, ensure_ascii=False, default=as_json)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInputError(f"the arguments cannot be sent as JSON: {error}") from None
+    return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
+
+
+def _retry_after(response: httpx.Response) -> int:
+    seconds = response.headers.get("Retry-After", "")
+    return int(seconds) if seconds.isdecimal() else 0
+
+
+def _pause(pauses: Iterator[float], at_least: float = 0) -> bool:
+    """Wait before another attempt. False if there is to be none."""
+    pause = next(pauses, None)
+    if pause is None or at_least > _LONGEST_PAUSE:
+        return False
+    time.sleep(max(at_least, pause * random.uniform(0.75, 1.25)))
+    return True

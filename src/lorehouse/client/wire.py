@@ -1,0 +1,20 @@
+"""What the server and the remote client agree on, beyond the operations' own signatures."""
+
+from ipaddress import ip_address
+
+API = "/api/v1"
+
+VERSION_HEADER = "Lorehouse-Version"
+WARNINGS_HEADER = "Lorehouse-Warnings"
+IDEMPOTENCY_HEADER = "Idempotency-Key"
+TRACE_HEADER = "X-Trace-Id"
+
+# These wait for background work or for an LLM, for as long as that takes.
+LONG_OPERATIONS = frozenset({"drain", "ask"})
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")

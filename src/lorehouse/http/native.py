@@ -1,0 +1,86 @@
+"""The native API: each operation of the library is `POST /api/v1/<name>`."""
+
+import json
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+import anyio
+from fastapi import FastAPI, Request, Response
+from starlette.responses import JSONResponse
+
+from lorehouse.client import wire
+from lorehouse.client.operations import every_operation
+from lorehouse.core import notices
+from lorehouse.core.operation import Operation
+from lorehouse.errors import InvalidInputError
+from lorehouse.http.requests import bearer, identify, parse_json, transport_for
+from lorehouse.version import __version__
+
+_WARNINGS_SENT = 4
+_WARNING_CHARS = 400
+# More would only queue for the database's connections and the interpreter's lock.
+_THREADS = 16
+_LONG_THREADS = 8
+_LONG_THREADS_A_CALLER = 2
+
+
+def served_operations() -> dict[str, Operation[..., Any]]:
+    return {name: operation for name, operation in every_operation().items() if operation.remote}
+
+
+def install(app: FastAPI) -> None:
+    lanes = _Lanes()
+    app.add_route(wire.API, _greet, ["GET"])
+    # Plain routes: the operation validates, and FastAPI would do it all a second time.
+    for name, operation in served_operations().items():
+        lane = lanes.long if name in wire.LONG_OPERATIONS else lanes.short
+        app.add_route(f"{wire.API}/{name}", partial(_serve, operation, lane), ["POST"], name)
+
+
+Lane = Callable[[Request, Callable[[], Response]], Awaitable[Response]]
+
+
+class _Lanes:
+    """Operations that wait have threads of their own, so that they never hold up the others."""
+
+    def __init__(self) -> None:
+        self._short = anyio.CapacityLimiter(_THREADS)
+        self._long = anyio.CapacityLimiter(_LONG_THREADS)
+        self._shares: WeakValueDictionary[str, anyio.Semaphore] = WeakValueDictionary()
+
+    async def short(self, request: Request, work: Callable[[], Response]) -> Response:
+        return await anyio.to_thread.run_sync(work, limiter=self._short)
+
+    async def long(self, request: Request, work: Callable[[], Response]) -> Response:
+        share = self._shares.setdefault(bearer(request), anyio.Semaphore(_LONG_THREADS_A_CALLER))
+        async with share:
+            # A stopping server does not wait for these. Their jobs stay queued.
+            return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._long)
+
+
+async def _serve(operation: Operation[..., Any], lane: Lane, request: Request) -> Response:
+    return await lane(request, partial(_answer, operation, request, await request.body()))
+
+
+def _answer(operation: Operation[..., Any], request: Request, body: bytes) -> Response:
+    try:
+        arguments = parse_json(body)
+    except InvalidInputError:
+        identify(request)  # A stranger is told that first.
+        raise
+    with notices.collecting() as warned:
+        result = transport_for(request).run(operation, arguments)
+    response = Response(operation.result.dump_json(result), media_type="application/json")
+    if warned:
+        shortened = [message[:_WARNING_CHARS] for message in warned[:_WARNINGS_SENT]]
+        response.headers[wire.WARNINGS_HEADER] = json.dumps(shortened)
+    return response
+
+
+def _greet(request: Request) -> Response:
+    caller = identify(request)
+    return JSONResponse(
+        {"version": __version__, "workspace": {"id": caller.id, "name": caller.name}}
+    )

@@ -1,0 +1,107 @@
+"""From a request to a client for its caller. Every route reaches the core through here.
+
+A route that is a plain `def` takes `memory: Memory` (or calls `client_for(request)`). Failures are
+`LorehouseError`s, which `errors.install` answers; a surface with its own shape of error catches
+them and uses `errors.status_of`.
+"""
+
+import itertools
+import json
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Depends, Request
+
+from lorehouse.client import Client, wire
+from lorehouse.client.transports import Embedded
+from lorehouse.core.access import AUDIT, READ, Caller, Credentials
+from lorehouse.core.engine import Core
+from lorehouse.core.operation import Operation
+from lorehouse.core.workspaces import whoami
+from lorehouse.errors import AuthenticationError
+from lorehouse.http.errors import MalformedError
+
+Result = TypeVar("Result")
+
+Authenticator = Callable[[Request], Credentials | None]
+"""Those in `app.state.authenticators` are asked before the bearer token. They may block."""
+
+
+class Served(Embedded):
+    """The core as one request reaches it, under that request's trace id and idempotency key."""
+
+    def __init__(self, request: Request, credentials: Credentials) -> None:
+        super().__init__(request.app.state.core, credentials, shared=True)
+        self._trace_id: str | None = getattr(request.state, "trace_id", None)
+        self._key = request.headers.get(wire.IDEMPOTENCY_HEADER)
+        self._writes = itertools.count()
+
+    def run(
+        self,
+        operation: Operation[..., Result],
+        arguments: Mapping[str, Any],
+        idempotency_key: str | None = None,
+    ) -> Result:
+        if self._key and not idempotency_key and operation.action not in (READ, AUDIT):
+            # A route may write more than once, and each write is replayed on its own.
+            idempotency_key = f"{next(self._writes)}:{self._key}"
+        return self.core.run(
+            operation,
+            self.credentials,
+            arguments,
+            idempotency_key=idempotency_key,
+            trace_id=self._trace_id,
+        )
+
+
+def client_for(request: Request) -> Client:
+    """The caller's client, once its token and its rate are checked. It blocks; do not close it."""
+    identify(request)
+    return Client(transport_for(request))
+
+
+Memory = Annotated[Client, Depends(client_for)]
+
+
+def transport_for(request: Request) -> Served:
+    """For a route that is sure to run an operation, which checks the token itself."""
+    return Served(request, credentials_of(request))
+
+
+def identify(request: Request) -> Caller:
+    core: Core = request.app.state.core
+    try:
+        return core.identify(credentials_of(request))
+    except AuthenticationError:
+        transport_for(request).run(whoami, {})  # Fails alike, and leaves the denial in the audit.
+        raise
+
+
+def credentials_of(request: Request) -> Credentials:
+    """Who the request says it is from. The first time of asking counts against the rate limit."""
+    credentials: Credentials | None = getattr(request.state, "credentials", None)
+    if credentials is None:
+        signed_in = (ask(request) for ask in request.app.state.authenticators)
+        # With no header the token is "", since None would mean the database's owner.
+        credentials = next(filter(None, signed_in), None) or Credentials(token=bearer(request))
+        if credentials.token:
+            request.app.state.rate_limit.spend(credentials.token)
+        request.state.credentials = credentials
+    return credentials
+
+
+def bearer(request: Request) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def parse_json(body: bytes) -> Any:
+    """No body at all stands for an empty object."""
+    try:
+        return json.loads(body.decode("utf-8-sig")) if body else {}
+    except UnicodeDecodeError as error:
+        raise MalformedError(f"the body is not UTF-8, at byte {error.start}") from None
+    except RecursionError:
+        raise MalformedError("the body is nested too deeply") from None
+    except ValueError as error:
+        raise MalformedError(f"the body is not valid JSON: {error}") from None
