@@ -113,10 +113,13 @@ def test_what_is_said_of_a_speaker_by_another(busy):
     assert busy.rows("Who is Ben's manager?")[0] == row
 
 
-def test_the_reply_to_a_matching_question(busy):
-    busy.say("Ana", "Which port does the metrics exporter listen on?", "ops")
+@pytest.mark.parametrize(
+    ("asker", "teller"), [("Ana", "Ben"), ("assistant", "user"), ("user", "assistant")]
+)
+def test_the_reply_to_a_matching_question(busy, asker, teller):
+    busy.say(asker, "Which port does the metrics exporter listen on?", "ops")
     busy.say("Cleo", "Lovely weather today.", "elsewhere")
-    reply = busy.say("Ben", "It's 9187, unless somebody changed it.", "ops")
+    reply = busy.say(teller, "It's 9187, unless somebody changed it.", "ops")
     assert reply in busy.rows("metrics exporter port", limit=2)
     assert busy.texts[reply] in busy.relevant("metrics exporter port")
 

@@ -17,9 +17,8 @@ Signals = dict[str, Array]
 
 def measure(pool: Pool, query: Query) -> Signals:
     own = _own_match(pool, query)
-    return (
-        own | _surroundings(pool, query, own) | _people(pool, query) | _time_and_form(pool, query)
-    )
+    around = _neighbours(pool, query, own) | _session(pool, query, own)
+    return own | around | _people(pool, query) | _time_and_form(pool, query)
 
 
 def _own_match(pool: Pool, query: Query) -> Signals:
@@ -52,14 +51,9 @@ def _scaled(keyword: Array) -> Array:
     return scaled
 
 
-def _surroundings(pool: Pool, query: Query, own: Signals) -> Signals:
-    """What the turns around a turn add. A memory that stands alone is its own surroundings."""
-    weights, held = pool.background.weights, pool["counts"] > 0
-    alone, asks = pool["alone"], pool.has(analysis.ASKS)
-    meaning, words = own["meaning.best"], own["words.passage"]
-    # A short turn leans on its neighbours for its sense; a long one speaks for itself.
-    brevity = np.exp(pool["chars"] / -300)
-    match = np.array((np.maximum(meaning, 0), words)).T
+def _neighbours(pool: Pool, query: Query, own: Signals) -> Signals:
+    """What the turns around a turn add. A memory that stands alone is its own neighbour."""
+    match = np.array((np.maximum(own["meaning.best"], 0), own["words.passage"])).T
     previous = pool.beside(match, "previous")
     signals = {}
     for place, values in (
@@ -67,32 +61,51 @@ def _surroundings(pool: Pool, query: Query, own: Signals) -> Signals:
         ("second_previous", pool.beside(previous, "previous")),
         ("next", pool.beside(match, "next")),
     ):
-        values = np.where(alone[:, None], match, values)
+        values = np.where(pool["alone"][:, None], match, values)
         signals[f"neighbours.{place}_meaning"], signals[f"neighbours.{place}_words"] = values.T
-    answered = previous.T * pool.beside(asks, "previous")
-    signals["neighbours.question_meaning"], signals["neighbours.question_words"] = answered
-    signals["neighbours.question_when"] = answered[1] * query.asks_when
-    signals["neighbours.brief_meaning"] = brevity * signals["neighbours.previous_meaning"]
+    question_meaning, question_words = previous.T * pool.beside(pool.has(analysis.ASKS), "previous")
 
+    weights, held = pool.background.weights, pool["counts"] > 0
     before, after = pool.beside(held, "previous"), pool.beside(held, "next")
     earlier = before | pool.beside(before, "previous")
     window = (held | earlier | after | pool.beside(after, "next")) @ weights
-    scale, coverage = max(window.max(), 0.2), own["words.coverage"]
-    added = (window - coverage) / scale
-    signals["neighbours.added"], signals["neighbours.brief_added"] = added, brevity * added
-    signals["neighbours.previous_added"] = (before & ~held) @ weights / scale
-    signals["words.share"] = coverage / scale
-    signals["words.introduced"] = (held & ~earlier) @ weights
+    scale = max(window.max(), 0.2)
+    added = (window - own["words.coverage"]) / scale
 
-    best, together = np.zeros(len(alone)), meaning / 3 + words
-    np.maximum.at(best, pool["thread_slot"], together)
-    signals["session.best_turn"] = np.where(alone, together, best.take(pool["thread_slot"]))
-    # Several answers are seldom all in one session.
-    signals["session.one_of_several"] = signals["session.best_turn"] * query.asks_several
+    # A short turn leans on its neighbours for its sense; a long one speaks for itself.
+    brevity = np.exp(pool["chars"] / -300)
+    # An assistant's long turns touch on everything, so lying next to one says little.
+    lecture = pool["assistant"] & (pool["passages"] > 1)
+    lecture |= pool.beside(lecture, "previous") | pool.beside(lecture, "next")
+    return signals | {
+        "neighbours.question_meaning": question_meaning,
+        "neighbours.question_words": question_words,
+        "neighbours.question_when": question_words * query.asks_when,
+        "neighbours.question_by_lecture": question_words * lecture,
+        "neighbours.brief_meaning": brevity * signals["neighbours.previous_meaning"],
+        "neighbours.added": added,
+        "neighbours.added_to_brief": added * brevity,
+        "neighbours.added_by_lecture": added * lecture,
+        "neighbours.added_by_previous": (before & ~held) @ weights / scale,
+        "words.share": own["words.coverage"] / scale,
+        "words.introduced": (held & ~earlier) @ weights,
+    }
+
+
+def _session(pool: Pool, query: Query, own: Signals) -> Signals:
+    """What a turn's session adds. A memory that stands alone is its own session."""
+    alone, words = pool["alone"], own["words.passage"]
+    best, match = np.zeros(len(alone)), own["meaning.best"] / 3 + words
+    np.maximum.at(best, pool["thread_slot"], match)
+    best = np.where(alone, match, best.take(pool["thread_slot"]))
     lengths = pool["thread_length"] / max(pool["thread_length"].sum() / len(alone), 1)
-    in_thread = saturate(pool["thread_counts"] / 2, lengths[:, None]) @ weights * ~alone
-    signals["session.words"] = np.where(alone, words, _scaled(in_thread))
-    return signals
+    in_thread = saturate(pool["thread_counts"] / 2, lengths[:, None]) @ pool.background.weights
+    return {
+        "session.best_turn": best,
+        # Several answers are seldom all in one session.
+        "session.one_of_several": best * query.asks_several,
+        "session.words": np.where(alone, words, _scaled(in_thread * ~alone)),
+    }
 
 
 def _people(pool: Pool, query: Query) -> Signals:
@@ -122,10 +135,8 @@ def _time_and_form(pool: Pool, query: Query) -> Signals:
         "date.when": time & query.asks_when,
         "form.scant": (pool["length"] < 5) & ~kept,
         "form.passages": np.log(np.minimum(pool["passages"], 8)),
-        "form.asks": pool.has(analysis.ASKS),
         "form.ends_asking": pool.has(analysis.ENDS_ASKING),
         "form.first_person": pool.has(analysis.FIRST_PERSON) | kept,
-        "form.time": time,
         "form.amount": number & query.asks_amount,
         "form.name": pool.has(analysis.NAME) & query.asks_name,
         "form.opens": pool["opens"],
