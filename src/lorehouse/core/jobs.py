@@ -1,17 +1,17 @@
 """See the job queue, wait for it, and retry what failed."""
 
 import time
-import warnings
 from typing import Annotated
 
 from pydantic import Field
 from sqlalchemy import ColumnElement
 
 from lorehouse import limits, times
+from lorehouse.core import notices
 from lorehouse.core.access import READ, WRITE
 from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
-from lorehouse.errors import LorehouseWarning, NotFoundError
+from lorehouse.errors import NotFoundError
 from lorehouse.records import Drained, Job
 from lorehouse.records.fields import Count, PageSize
 from lorehouse.store import jobs as queue
@@ -55,7 +55,7 @@ def drain(call: Call, timeout: Annotated[float, Field(ge=0)] | None = None) -> D
             f"{len(failures)} background job(s) failed; {first.kind}: {first.last_error} "
             "(the text is safe, and is found by keyword)"
         )
-        warnings.warn(message, LorehouseWarning, stacklevel=2)
+        notices.warn(message)
     return Drained(done=done, pending=pending, failed=failures)
 
 

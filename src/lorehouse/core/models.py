@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-import warnings
 from typing import TYPE_CHECKING
 
-from lorehouse.errors import EmbedderError, LorehouseWarning
+from lorehouse.core import notices
+from lorehouse.errors import EmbedderError
 from lorehouse.recall.embedders import Embedder, load_embedder
 from lorehouse.settings import Settings
 
@@ -49,9 +49,9 @@ class Models:
             else:
                 self.recovered()
                 if mismatch := self.mismatch(name):
-                    warnings.warn(mismatch, LorehouseWarning, stacklevel=2)
+                    notices.warn(mismatch)
                 return vector
-        warnings.warn(_keyword_only(cause), LorehouseWarning, stacklevel=2)
+        notices.warn(_keyword_only(cause))
         return None
 
     def recovered(self) -> None:

@@ -20,8 +20,8 @@ class _Item(BaseModel):
         default=None, validation_alias=AliasChoices("session", "session_id", "conversation_id")
     )
     subject: Label | None = None
-    tags: Tags = []
-    metadata: Metadata = {}
+    tags: Tags = Field(default_factory=list)
+    metadata: Metadata = Field(default_factory=dict)
     expires_at: Time | None = None
 
     @model_validator(mode="before")

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from importlib import import_module
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Table, create_engine, event
@@ -106,6 +107,18 @@ def insert_new(tx: Connection, table: Table, *rows: Mapping[str, Any]) -> int:
 @cache
 def _insert_or_skip(dialect: str, table: Table) -> Any:
     return upsert(dialect, table).on_conflict_do_nothing()
+
+
+def insert_plain(tx: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Insert whole rows of numbers, text and bytes, without SQLAlchemy's work on each value."""
+    sql, order = _plain_insert(type(tx.dialect), tx.dialect.paramstyle, table)
+    tx.exec_driver_sql(sql, list(map(itemgetter(*order), rows) if order else rows))
+
+
+@cache
+def _plain_insert(dialect: Any, paramstyle: str, table: Table) -> tuple[str, list[str] | None]:
+    compiled = table.insert().compile(dialect=dialect(paramstyle=paramstyle))
+    return compiled.string, compiled.positiontup
 
 
 def chunks(values: Sequence[Value], size: int = _CHUNK) -> Iterator[Sequence[Value]]:

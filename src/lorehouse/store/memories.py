@@ -14,13 +14,12 @@ from sqlalchemy import (
     bindparam,
     delete,
     exists,
-    insert,
     select,
     update,
 )
 
 from lorehouse.store import namespaces, texts
-from lorehouse.store.database import chunks
+from lorehouse.store.database import chunks, insert_plain
 from lorehouse.store.namespaces import Counters
 from lorehouse.store.schema import access, memory
 from lorehouse.store.schema.memory import derivations, memories, vectors
@@ -49,7 +48,6 @@ WHOLE = select(
 )
 
 _BY_ROW = WHOLE.where(column.row.in_(bindparam("rows")))
-_INSERT = insert(memories)
 _CHANGE = update(memories).where(column.row == bindparam("chosen"))
 
 
@@ -131,7 +129,7 @@ def add(tx: Connection, counters: Counters, drafts: Sequence[Draft]) -> list[int
         }
         del values["content"], values["analysis"], values["metadata"]
         rows.append(values)
-    tx.execute(_INSERT, rows)
+    insert_plain(tx, memories, rows)
     return [values["row"] for values in rows]
 
 

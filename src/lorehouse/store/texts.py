@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from lorehouse.store.database import chunks, is_sqlite
+from lorehouse.store.database import chunks, insert_plain, is_sqlite
 from lorehouse.store.schema.memory import erased_texts, texts
 from lorehouse.store.sqlite import SqliteDatabase
 
@@ -30,7 +30,7 @@ def put_many(tx: Connection, items: Sequence[tuple[bytes, bytes]]) -> list[int]:
         return list(tx.scalars(returning, [{"analysis": a, "body": b} for a, b in items]))
     first = tx.execute(_LAST_ID).scalar_one() + 1
     rows = [{"id": n, "analysis": a, "body": b} for n, (a, b) in enumerate(items, first)]
-    tx.execute(_INSERT, rows)
+    insert_plain(tx, texts, rows)
     return list(range(first, first + len(items)))
 
 
