@@ -126,3 +126,17 @@ def test_secret_names():
     secret = ["password", "api_key", "X-Api-Key", "githubToken", "client_secret", "Authorization"]
     plain = ["key", "author", "max_tokens", "token_count", "next_page_token", "secretary", "bypass"]
     assert [name for name in secret + plain if is_secret_name(name)] == secret
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a <private>b\nc</private> d <PRIVATE>e</Private>", "a @ d @"),
+        ("a <private>b <private>c</private> d</private> e", "a @ e"),
+        ("a <private>b <private>c</private> d", "a @ d"),
+        ("the <private> tag", "the <private> tag"),
+        ("the </private> tag", "the </private> tag"),
+    ],
+)
+def test_what_stands_in_private_tags_is_dropped(text, expected):
+    assert redact(text) == expected.replace("@", "[REDACTED:PRIVATE]")

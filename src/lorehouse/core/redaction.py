@@ -101,6 +101,8 @@ _CODE = r"[A-Za-z_][\w.]*[(\[<]|[A-Za-z_]+(?:\.[A-Za-z_]+\d{0,2})+$|[(\[]"
 def redact(text: str) -> str:
     """Return `text` without its secrets. Redacting the result again changes nothing."""
     lowered = text.lower()
+    if "</private>" in lowered:
+        text = _private_parts(text)
     if "private key" in lowered:
         text = _replace(_KEY_BLOCK, _key_block, text)
     if "bearer" in lowered or "authorization" in lowered:
@@ -113,6 +115,19 @@ def redact(text: str) -> str:
         if hint in lowered:
             text = _compiled(_WORD_EDGE + pattern).sub(_mark(label), text)
     return text
+
+
+def _private_parts(text: str) -> str:
+    """Only a closed `<private>` counts, or a mere mention of the tag would cost all that follows."""
+    kept, done, depth, start = [], 0, 0, 0
+    for tag in _compiled("(?i)<(/?)private>").finditer(text):
+        if not tag[1]:
+            start, depth = start if depth else tag.start(), depth + 1
+        elif depth:
+            if start >= done:
+                kept += [text[done:start], _mark("PRIVATE")]
+            done, depth = tag.end(), depth - 1
+    return "".join(kept) + text[done:]
 
 
 def is_secret_name(name: str) -> bool:
