@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from lorehouse import times
 from lorehouse.errors import (
     AuthenticationError,
     ConflictError,
@@ -25,6 +26,15 @@ WRITE = "memory.write"
 AUDIT = "audit.read"
 MANAGE = "access.manage"
 OWN = "store.own"
+# Whatever its roles, a workspace may say who it is and how it is doing.
+SELF = "workspace.self"
+# The last two mean nothing here. They are Molecule's, whose role definitions carry over whole.
+ROLE_ACTIONS = (READ, WRITE, AUDIT, MANAGE, "delegate", "approve")
+
+# The hosts of Molecule's plugin contract. No workspace can have this id, and no workspace's
+# namespace begins like theirs.
+PLUGIN_HOST = "@plugin"
+PLUGIN_PREFIX = "plugin:"
 
 ADMIN = "admin"
 DEFAULT_ROLE = "operator"
@@ -32,6 +42,9 @@ BUILT_IN_ROLES = {
     ADMIN: [READ, WRITE, AUDIT, MANAGE],
     DEFAULT_ROLE: [READ, WRITE],
     "read-only": [READ],
+    "memory-readonly": [READ],
+    "no-delegation": [READ, WRITE],
+    "no-approval": [READ, WRITE],
 }
 SCOPES = {"workspace": "LOCAL", "team": "TEAM", "org": "GLOBAL"}
 
@@ -43,6 +56,14 @@ class Credentials:
     token: str | None = field(default=None, repr=False)
     workspace: str | None = None
     owner: bool = False
+    plugin_host: bool = False
+
+
+class RefusedTokenError(Exception):
+    """The cause of a refusal when the token is a known one, so that the audit log can say whose."""
+
+    def __init__(self, token_id: str, workspace_id: str) -> None:
+        self.token_id, self.workspace_id = token_id, workspace_id
 
 
 class Grant(NamedTuple):
@@ -76,7 +97,16 @@ class Caller:
 
     @property
     def actor(self) -> str:
+        if self.id == PLUGIN_HOST:
+            return "plugin"
         return f"token:{self.token_id}" if self.token_id else "owner" if self.is_owner else "local"
+
+    def check_unexpired(self, now: int) -> None:
+        if self.token_expires_at is not None and self.token_expires_at <= now:
+            expired = times.from_micros(self.token_expires_at)
+            raise AuthenticationError(
+                f"the token expired at {expired:%Y-%m-%d %H:%M} UTC"
+            ) from RefusedTokenError(str(self.token_id), self.id)
 
     def require(self, action: str) -> None:
         if action == OWN and not self.is_owner:
@@ -147,6 +177,16 @@ def hash_token(token: str) -> bytes:
 
 
 def identify(connection: Connection, credentials: Credentials) -> Caller:
+    if credentials.plugin_host:
+        # It reaches nothing until a plugin operation grants it the namespaces that it names.
+        return Caller(
+            id=PLUGIN_HOST,
+            name=PLUGIN_HOST,
+            root_id=PLUGIN_HOST,
+            roles=[DEFAULT_ROLE],
+            actions=frozenset([READ, WRITE]),
+            grants=[],
+        )
     if credentials.token is None:
         workspace = find_workspace(connection, credentials.workspace or DEFAULT_WORKSPACE)
         return caller_for(connection, workspace, owner=credentials.owner)
@@ -156,11 +196,14 @@ def identify(connection: Connection, credentials: Credentials) -> Caller:
     token = connection.execute(select(tokens).where(chosen)).first()
     if token is None:
         raise AuthenticationError("the token is not known to this store")
+    whose = RefusedTokenError(token.id, token.workspace_id)
     if token.revoked_at is not None:
-        raise AuthenticationError("the token was revoked")
+        raise AuthenticationError("the token was revoked") from whose
     workspace = find_workspace(connection, token.workspace_id)
     if credentials.workspace not in (None, workspace.id, workspace.name):
-        raise PermissionDeniedError(f"the token is not for workspace {credentials.workspace!r}")
+        raise PermissionDeniedError(
+            f"the token is not for workspace {credentials.workspace!r}"
+        ) from whose
     return caller_for(connection, workspace, token=token)
 
 
@@ -183,20 +226,30 @@ def find_workspace(connection: Connection, reference: str, root_id: str | None =
 
 def roles_of_tree(connection: Connection, root_id: str) -> dict[str, list[str]]:
     custom = select(roles.c.name, roles.c.actions).where(roles.c.root_id == root_id)
-    return BUILT_IN_ROLES | {row.name: row.actions for row in connection.execute(custom)}
+    defined = connection.execute(custom.where(roles.c.name != ADMIN).order_by(roles.c.name))
+    return BUILT_IN_ROLES | {row.name: row.actions for row in defined}
 
 
-def caller_for(
-    connection: Connection, workspace: Stored, *, owner: bool = False, token: Stored | None = None
-) -> Caller:
-    known = roles_of_tree(connection, workspace.root_id)
-    actions = {action for role in workspace.roles for action in known.get(role, ())}
-    writable = {
+def actions_of(workspace: Stored, known: dict[str, list[str]]) -> set[str]:
+    """One granting role is enough."""
+    return {one for role in workspace.roles for one in known.get(role, ()) if one in ROLE_ACTIONS}
+
+
+def namespaces_of(workspace: Stored) -> dict[str, bool]:
+    """The names of the namespaces that a workspace reads, and whether it writes each."""
+    return {
         f"workspace:{workspace.id}": True,
         f"team:{workspace.parent_id or workspace.id}": True,
         f"team:{workspace.id}": True,  # It exists once the workspace has led a team.
         f"org:{workspace.root_id}": workspace.parent_id is None,
     }
+
+
+def caller_for(
+    connection: Connection, workspace: Stored, *, owner: bool = False, token: Stored | None = None
+) -> Caller:
+    actions = actions_of(workspace, roles_of_tree(connection, workspace.root_id)) | {SELF}
+    writable = namespaces_of(workspace)
     rows = connection.execute(select(namespaces).where(namespaces.c.name.in_(writable)))
     by_name = {row.name: Grant(row.id, row.name, row.lead_id, writable[row.name]) for row in rows}
     return Caller(

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection, insert
 
 from lorehouse import times
-from lorehouse.core.access import Caller
+from lorehouse.core.access import Caller, RefusedTokenError
 from lorehouse.core.call import Call
 from lorehouse.core.operation import Operation
 from lorehouse.errors import AuthenticationError, PermissionDeniedError, StoreError
@@ -66,6 +66,8 @@ class AuditLog:
                 "action": "rbac.deny",
                 "details": call.details | details,
             }
+            if isinstance(known := error.__cause__, RefusedTokenError):
+                denial |= {"workspace_id": known.workspace_id, "actor": f"token:{known.token_id}"}
             self.later([_record(operation, call, caller, "denied") | denial])
             # Someone with no valid token must not be able to force a commit for each request.
             if caller is not None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from lorehouse import limits, times
 from lorehouse.core import storing
-from lorehouse.core.access import WRITE, Grant
+from lorehouse.core.access import READ, WRITE, Grant
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import draft
 from lorehouse.core.lookup import latest, locate, show
@@ -41,6 +41,7 @@ def update(
     """
     if clear_expiry and expires_at is not None:
         raise InvalidInputError("give expires_at or clear_expiry, not both")
+    call.caller.require(READ)  # The answer shows the memory.
     grant, _ = locate(call, id, scope)
     counters = namespaces.lock_one(call.tx, grant.id)
     _, revisions = locate(call, id, grant.name)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection, func, select
 
 from lorehouse import times
+from lorehouse.core import feed
 from lorehouse.core.worker import Run
 from lorehouse.errors import JobError, UnavailableError
 from lorehouse.store import derivations, jobs, memories, namespaces, texts, tombstones
@@ -41,6 +42,7 @@ def _remove(tx: Connection, counters: Counters, revisions: Sequence[Stored]) -> 
     if revisions:
         tombstones.bury(tx, counters, revisions)
         memories.remove(tx, counters, revisions)
+        feed.erase_about(tx, counters.id, revisions)
         # Asked for in the same transaction, so that a crash cannot leave the WAL as it is.
         jobs.enqueue(tx, "erase", counters.id, counters.id)
 

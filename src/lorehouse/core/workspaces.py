@@ -4,45 +4,41 @@ import uuid
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
-from sqlalchemy import Connection, select, update
+from pydantic import BeforeValidator
+from sqlalchemy import Connection, delete, select, update
 
 from lorehouse import limits, times
-from lorehouse.core import erasure, tree
+from lorehouse.core import erasure, feed, tree
 from lorehouse.core.access import (
     DEFAULT_ROLE,
     DEFAULT_WORKSPACE,
     MANAGE,
     OWN,
-    READ,
+    SELF,
+    caller_for,
     find_workspace,
     roles_of_tree,
 )
+from lorehouse.core.batches import add_notes
 from lorehouse.core.call import Call
+from lorehouse.core.editing import amend
 from lorehouse.core.operation import operation
-from lorehouse.core.remembering import remember
 from lorehouse.core.tokens import issue, managed
 from lorehouse.errors import ConflictError, InvalidInputError, LimitError
 from lorehouse.records import NewWorkspace, Workspace
-from lorehouse.records.fields import Label, Labels, Tags, Text, WorkspaceId, batch
+from lorehouse.records.fields import Label, Labels, WorkspaceId, batch
+from lorehouse.records.organisation import InitialMemory
+from lorehouse.store import memories, namespaces
+from lorehouse.store.database import insert_new
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Stored, column
+from lorehouse.store.schema.access import roles as defined_roles
 from lorehouse.store.schema.access import tokens, workspaces
-from lorehouse.store.schema.memory import namespaces
 
 _LIVE = workspaces.c.removed_at.is_(None)
 
 
-class InitialMemory(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-    content: Text
-    scope: Label = "LOCAL"
-    tags: Tags = []
-    pinned: bool = False
-
-
-@operation(READ)
+@operation(SELF)
 def whoami(call: Call) -> Workspace:
     """The workspace that this client acts as."""
     return Workspace(**describe(find_workspace(call.reader, call.caller.id)))
@@ -70,9 +66,7 @@ def add_workspace(
     _check_place(tx, name, above, height=1)
     roles = _check_roles(tx, above.root_id if above else id, role)
     tree.plant(tx, id=id, name=name, parent=above, roles=roles)
-    with call.acting_as(id):
-        for one in initial_memories or ():
-            remember(call, **one.model_dump(), source="runtime")
+    seed(call, id, initial_memories or ())
     call.resource = id
     return NewWorkspace(**describe(find_workspace(tx, id)), token=issue(call, id).token)
 
@@ -95,9 +89,7 @@ def update_workspace(
     tree.change_access(tx)
     row = managed(call, workspace)
     if name not in (None, row.name):
-        _check_place(
-            tx, name, find_workspace(tx, row.parent_id) if row.parent_id else None, height=0
-        )
+        _check_place(tx, name, _parent(tx, row), height=0)
     roles = row.roles if role is None else _check_roles(tx, row.root_id, role)
     tx.execute(_changing(row.id).values(name=name or row.name, roles=roles))
     return Workspace(**describe(find_workspace(tx, row.id)))
@@ -122,6 +114,7 @@ def move_workspace(call: Call, workspace: Label, parent: Label | None) -> Worksp
     if row.parent_id != (above.id if above else None):
         _check_place(tx, row.name, above, height=len(levels))
         root_id = above.root_id if above else row.id
+        _move_roles(tx, row, above)
         for (roles,) in tx.execute(
             select(workspaces.c.roles).where(workspaces.c.id.in_(moving), _LIVE)
         ).all():
@@ -145,8 +138,8 @@ def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False)
         raise ConflictError("the default workspace cannot be removed")
     if tx.execute(select(workspaces.c.id).where(workspaces.c.parent_id == row.id, _LIVE)).first():
         raise ConflictError(f"{row.name!r} has workspaces under it; move or remove those first")
-    own = select(namespaces.c.id).where(namespaces.c.name == f"workspace:{row.id}")
-    held = select(column.namespace_id, column.id).where(column.namespace_id.in_(own))
+    own = namespaces.lock_one(tx, caller_for(tx, row).grants[0].id)
+    held = select(column.namespace_id, column.id).where(column.namespace_id == own.id)
     local = {Ref(*one) for one in tx.execute(held)}
     if local and not erase_local:
         raise ConflictError(
@@ -154,6 +147,8 @@ def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False)
             "confirm with erase_local"
         )
     erasure.erase(tx, local)
+    feed.erase_workspace(tx, row.id)
+    call.details["count"] = len(local)
     call.wake_worker()
     tx.execute(_changing(row.id).values(removed_at=call.now))
     unrevoked = (tokens.c.workspace_id == row.id) & tokens.c.revoked_at.is_(None)
@@ -161,6 +156,29 @@ def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False)
     call.commit(len(local))
     erasure.scrub(call.core.database)
     return len(local)
+
+
+def seed(call: Call, workspace_id: str, initial: Sequence[InitialMemory]) -> int:
+    """Store memories as that workspace, but none that it has, or has corrected or forgotten.
+
+    Gives how many were new.
+    """
+    details, added = dict(call.details), 0
+    with call.acting_as(workspace_id):
+        for one in initial:
+            note = {"text": one.content, "tags": one.tags}
+            stored = add_notes(call, [note], scope=one.scope, source="runtime")
+            added += stored.added
+            if hashes := call.details.pop("content_sha256", None):
+                details["content_sha256"] = [*details.get("content_sha256", ()), *hashes]
+            if stored.added and one.pinned:
+                counters = namespaces.lock_one(call.tx, call.destination(one.scope).id)
+                (new,) = memories.having(call.tx, counters.id, "id", stored.ids)
+                (whole,) = memories.fetch(call.tx, [new.row])
+                tags = memories.split_tags(whole.tags)
+                amend(call, counters, whole, tags=tags, metadata={}, pinned=True)
+    call.details = details | ({"count": details.get("count", 0) + added} if added else {})
+    return added
 
 
 def describe(row: Stored) -> dict[str, Any]:
@@ -176,6 +194,21 @@ def describe(row: Stored) -> dict[str, Any]:
 
 def _changing(id: str) -> Any:
     return update(workspaces).where(workspaces.c.id == id)
+
+
+def _parent(connection: Connection, row: Stored) -> Stored | None:
+    """Removed or not: a backfilled tree can have a removed workspace above a live one."""
+    return connection.execute(select(workspaces).where(workspaces.c.id == row.parent_id)).first()
+
+
+def _move_roles(tx: Connection, row: Stored, above: Stored | None) -> None:
+    """A new root starts with the roles of the tree that it leaves; a former root's end."""
+    old_tree = defined_roles.c.root_id == row.root_id
+    if above is None:
+        for role in tx.execute(select(defined_roles).where(old_tree)).all():
+            insert_new(tx, defined_roles, role._asdict() | {"root_id": row.id})
+    elif row.parent_id is None:
+        tx.execute(delete(defined_roles).where(old_tree))
 
 
 def _levels(connection: Connection, id: str) -> list[Sequence[str]]:
@@ -196,7 +229,7 @@ def _check_place(connection: Connection, name: str, above: Stored | None, *, hei
         raise ConflictError(f"there is already a workspace {name!r} {where}")
     while above is not None:
         height += 1
-        above = find_workspace(connection, above.parent_id) if above.parent_id else None
+        above = _parent(connection, above)
     if height > limits.TREE_DEPTH:
         raise LimitError(f"the tree would be {height} deep; the limit is {limits.TREE_DEPTH}")
 

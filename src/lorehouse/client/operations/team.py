@@ -1,8 +1,15 @@
 """Workspaces, access, audit and activity."""
 
 from lorehouse.client.methods import Method
+from lorehouse.core import activity as feed
+from lorehouse.core import audit_trail, moving, organisation, quotas
+from lorehouse.core import heartbeats as pulses
+from lorehouse.core import roles as rights
+from lorehouse.core import skills as candidates
 from lorehouse.core import tokens as bearers
 from lorehouse.core import workspaces as tree
+from lorehouse.core.plugin_namespaces import EXPIRY_JOB
+from lorehouse.core.worker import JobKind
 
 
 class TeamOperations:
@@ -12,7 +19,27 @@ class TeamOperations:
     update_workspace = Method(tree.update_workspace)
     move_workspace = Method(tree.move_workspace)
     remove_workspace = Method(tree.remove_workspace)
+    apply_organisation = Method(organisation.apply_organisation)
+
     tokens = Method(bearers.list_tokens)
     issue_token = Method(bearers.issue_token)
     rotate_token = Method(bearers.rotate_token)
     revoke_token = Method(bearers.revoke_token)
+    roles = Method(rights.list_roles)
+    define_role = Method(rights.define_role)
+    remove_role = Method(rights.remove_role)
+    namespaces = Method(quotas.list_namespaces)
+    readers = Method(quotas.readers)
+    set_limits = Method(quotas.set_limits)
+
+    audit = Method(audit_trail.read_audit)
+    activity = Method(feed.read_activity)
+    log_activity = Method(feed.log_activity)
+    heartbeat = Method(pulses.heartbeat)
+    heartbeats = Method(pulses.list_heartbeats)
+    skills = Method(candidates.list_skills)
+    skill = Method(candidates.get_skill)
+    migrate = Method(moving.migrate)
+
+
+JOB_KINDS = {EXPIRY_JOB: JobKind("lorehouse.core.plugin:expire")}

@@ -47,3 +47,15 @@ tokens = Table(
     Column("expires_at", BigInteger),
     Column("revoked_at", BigInteger),
 )
+
+# What a plugin host has said about one of its namespaces. With no row, the namespace is deleted.
+plugin_namespaces = Table(
+    "plugin_namespaces",
+    metadata,
+    Column("namespace_id", Integer, primary_key=True, autoincrement=False),
+    Column("kind", Text, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger),
+    # Its metadata, as JSON in `texts`.
+    Column("text_id", BigInteger),
+)
