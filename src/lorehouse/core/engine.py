@@ -20,7 +20,7 @@ from lorehouse.core.models import Models
 from lorehouse.core.operation import Operation
 from lorehouse.core.replays import AlreadyAnsweredError, Replay
 from lorehouse.core.worker import JobKind, Worker
-from lorehouse.errors import AuthenticationError, StoreError
+from lorehouse.errors import StoreError
 from lorehouse.recall.embedders import DEFAULT_MODEL
 from lorehouse.settings import Settings
 from lorehouse.store import jobs
@@ -88,6 +88,7 @@ class Core:
         caller, outcome = None, "success"
         try:
             caller = call.caller = self._identify(call, credentials)
+            caller.check_unexpired(call.now)
             caller.require(operation.action)
             result = self._perform(operation, call, arguments, idempotency_key)
             call.release()
@@ -120,7 +121,9 @@ class Core:
         """Check credentials on their own, as a server does before it reads a request's body."""
         call = Call(self, "")
         try:
-            return self._identify(call, credentials)
+            caller = self._identify(call, credentials)
+            caller.check_unexpired(call.now)
+            return caller
         finally:
             call.release()
 
@@ -171,9 +174,6 @@ class Core:
             if len(self._callers) >= _CALLERS_KEPT:
                 self._callers.clear()
             self._callers[key] = caller
-        if caller.token_expires_at is not None and caller.token_expires_at <= call.now:
-            expired = times.from_micros(caller.token_expires_at)
-            raise AuthenticationError(f"the token expired at {expired:%Y-%m-%d %H:%M} UTC")
         return caller
 
     def _fill(self, tx: Connection) -> None:

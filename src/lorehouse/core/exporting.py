@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from lorehouse import times
-from lorehouse.core.access import READ
+from lorehouse.core import plugin_namespaces
+from lorehouse.core.access import PLUGIN_HOST, READ
 from lorehouse.core.call import Call
 from lorehouse.core.lookup import fields_of
 from lorehouse.core.operation import operation
@@ -76,6 +77,9 @@ def _organisation(connection: Connection, spanned: list[Counters]) -> Iterator[R
     for row in connection.execute(select(roles)).all():
         yield {"type": "role", "root": row.root_id, "name": row.name, "actions": row.actions}
     for counters in spanned:
+        declared = counters.lead_id == PLUGIN_HOST and plugin_namespaces.read(
+            connection, counters.id
+        )
         yield {
             "type": "namespace",
             "name": counters.name,
@@ -83,7 +87,7 @@ def _organisation(connection: Connection, spanned: list[Counters]) -> Iterator[R
             "retention_days": counters.retention and counters.retention / times.DAY,
             "max_memories": counters.max_rows,
             "max_bytes": counters.max_bytes,
-        }
+        } | ({"plugin": declared} if declared else {})
 
 
 def _contents(

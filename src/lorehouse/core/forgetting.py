@@ -6,7 +6,7 @@ from typing import Unpack
 
 from sqlalchemy import select
 
-from lorehouse.core import erasure
+from lorehouse.core import erasure, feed
 from lorehouse.core.access import ADMIN, READ, WRITE, Grant, every_grant, narrow
 from lorehouse.core.call import Call
 from lorehouse.core.lookup import latest, locate, show_all
@@ -57,6 +57,7 @@ def forget(
             call, chosen, refused, reach(call, None, everywhere=bool(filters.get("all")))
         )
     gone = erasure.erase(call.tx, chosen)
+    feed.note_forgetting(call, gone & chosen)
     call.wake_worker()
     call.details["count"] = len(gone)
     result = Forgotten(count=len(gone), derived=len(gone - chosen), refused=refused)

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from sqlalchemy import select, update
 
 from lorehouse import times
-from lorehouse.core import storing, tree
+from lorehouse.core import plugin_namespaces, storing, tree
 from lorehouse.core.access import OWN, WRITE, Grant, every_grant, scope_of
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label, draft
@@ -154,6 +154,8 @@ def _restore_organisation(call: Call, records: Sequence[Record], everywhere: boo
             retention = None if days is None else round(days * times.DAY)
             quota = {"max_rows": record.max_memories, "max_bytes": record.max_bytes}
             tx.execute(update(memory.namespaces).where(unused).values(retention=retention, **quota))
+            if record.plugin and (new := tx.scalar(select(column.id).where(unused))):
+                plugin_namespaces.write(tx, new, record.plugin)
 
 
 def _restore_workspace(call: Call, record: WorkspaceRecord) -> None:

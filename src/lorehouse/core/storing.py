@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Sequence
 
 from lorehouse import limits
+from lorehouse.core import feed
 from lorehouse.core.call import Call
 from lorehouse.errors import LimitError, QuotaError
 from lorehouse.store import memories, namespaces
@@ -16,6 +17,7 @@ def store(call: Call, counters: Counters, drafts: Sequence[Draft]) -> list[int]:
         return []
     rows = memories.add(call.tx, counters, drafts)
     save(call, counters)
+    feed.note_writes(call, counters, drafts, rows)
     call.enqueue("embed", counters.id, counters.id)
     lapses = (memories.expiry(one.expires_at, one.created_at, counters.retention) for one in drafts)
     schedule_sweep(call, counters, min((at for at in lapses if at is not None), default=None))

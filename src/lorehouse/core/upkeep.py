@@ -6,14 +6,14 @@ from pathlib import Path
 from sqlalchemy import delete, func, select
 
 from lorehouse import limits, times
-from lorehouse.core import jobs
+from lorehouse.core import feed, jobs
 from lorehouse.core.access import OWN, READ, Grant
 from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
 from lorehouse.core.selection import choose
 from lorehouse.core.worker import Run
 from lorehouse.records import Namespace, Status
-from lorehouse.store import copying, namespaces
+from lorehouse.store import copying, namespaces, redis
 from lorehouse.store import jobs as queue
 from lorehouse.store.memories import column
 from lorehouse.store.namespaces import Counters
@@ -48,7 +48,7 @@ def status(call: Call, *, all: bool = False) -> Status:
         pending_jobs=queue.count(call.reader, jobs.visible(call), queue.due(), ~queue.has_failed()),
         failed_jobs=jobs.failed_jobs(call),
         limits=limits.in_force() | {"index_budget_mb": core.settings.index_budget_mb},
-        warnings=core.models.warnings(call.state.embedder),
+        warnings=core.models.warnings(call.state.embedder) + redis.warnings(core.settings.buffers),
     )
 
 
@@ -82,5 +82,6 @@ def tidy(run: Run) -> None:
     audit_life = run.core.settings.audit_retention_days * times.DAY
     with run.commit() as tx:
         tx.execute(delete(audit).where(audit.c.at < now - audit_life))
+        feed.prune(tx, now - audit_life)
         tx.execute(delete(replays).where(replays.c.at < now - _REPLAY_LIFE))
         run.again(now + times.DAY)

@@ -17,6 +17,7 @@ from lorehouse.records.fields import (
     WorkspaceId,
     checked,
 )
+from lorehouse.records.plugin import Declaration
 
 FORMAT = 1
 
@@ -58,6 +59,7 @@ class NamespaceRecord(Record):
     retention_days: Days | None = None
     max_memories: Count | None = None
     max_bytes: Count | None = None
+    plugin: Declaration | None = None
 
 
 class Source(Record):
