@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from unittest import mock
 
@@ -163,5 +163,5 @@ def machine() -> str:
 
 
 def print_table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for cells in (heading, ["---"] * len(heading), *rows):
+    for cells in chain([heading, ["---"] * len(heading)], rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)

@@ -1,0 +1,111 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import lorehouse
+from lorehouse.recall.embedders import DEFAULT_MODEL
+from lorehouse.recall.embedders.files import find_files
+from tests.faults.harness import PROJECT, Harness, contents
+from tests.support.postgres import Postgres
+
+
+def test_the_promises_hold_under_kill_9(target, tmp_path):
+    with Harness(target, tmp_path) as harness:
+        harness.kill_many(5)
+        writes, forgets = harness.check()
+    assert writes > 150 and forgets > 0
+
+
+def test_the_harness_notices_a_lost_write(tmp_path):
+    with Harness(tmp_path / "store.db", tmp_path) as harness:
+        (tmp_path / "ant.ledger").write_text(json.dumps(["done", "write", ["ant never stored"]]))
+        with pytest.raises(AssertionError, match="lost"):
+            harness.check()
+
+
+@pytest.mark.usefixtures("postgres")
+def test_the_promises_hold_while_postgres_crashes_and_restarts(tmp_path):
+    server = Postgres(durable=True)
+    try:
+        with Harness(server.url(), tmp_path) as harness:
+            harness.server()
+            writers = [harness.writer(), harness.writer(), harness.writer(remote=True)]
+            for mode in ("immediate", "fast"):
+                harness.await_progress(*writers)
+                server.stop(mode)
+                harness.await_progress(writers[0], entry="refused")
+                server.start()
+            harness.await_progress(*writers)
+            assert harness.check()[0] > 0
+    finally:
+        server.remove()
+
+
+def test_eight_writers_beside_a_reindex_and_a_backup(tmp_path):
+    with Harness(tmp_path / "store.db", tmp_path) as harness:
+        writers = [harness.writer() for _ in range(8)]
+        harness.await_progress(*writers)
+        before = harness.ledger()
+        with lorehouse.open(harness.target) as owner:
+            assert owner.reindex(force=True) > 0
+            backup = owner.backup(tmp_path / "backup.db")
+        harness.await_progress(*writers)
+        harness.check()
+        after = harness.ledger()
+    assert not [entry for entry in after if entry[0] == "refused"]
+    written = {text for *entry, about in before if entry == ["done", "write"] for text in about}
+    forgotten = {text for *entry, about in after if entry == ["tried", "forget"] for text in about}
+    with (
+        lorehouse.open(backup, workspace="ant") as ant,
+        lorehouse.open(backup, workspace="bee") as bee,
+    ):
+        assert written - forgotten <= {*contents(ant), *contents(bee)}
+
+
+ON_A_SMALL_DISK = """
+import sys, pathlib, lorehouse
+disk = pathlib.Path(sys.argv[1])
+(disk / "ballast").write_bytes(bytes(3_000_000))
+kept = []
+with lorehouse.open(disk / "store.db", worker=False) as memory:
+    try:
+        for n in range(10_000):
+            kept.append(memory.remember(f"fact {n} " + "." * 2000).id)
+    except lorehouse.UnavailableError as error:
+        print(error)
+    assert kept and {hit.id for hit in memory.list(limit=1000)} == set(kept)
+    (disk / "ballast").unlink()
+    kept.append(memory.remember("after").id)
+with lorehouse.open(disk / "store.db") as memory:
+    assert {hit.id for hit in memory.list(limit=1000)} == set(kept)
+    assert not memory.drain().failed
+"""
+
+
+def test_a_disk_that_really_fills_up(tmp_path):
+    mount = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=5m none "$0" && "$@"', tmp_path]
+    if not shutil.which("unshare") or subprocess.run([*mount, "true"], check=False).returncode:
+        pytest.skip("this machine cannot mount a small disk in a private namespace")
+    command = [*mount, sys.executable, "-c", ON_A_SMALL_DISK, tmp_path]
+    ended = subprocess.run(command, capture_output=True, text=True, cwd=PROJECT, check=False)
+    assert ended.returncode == 0, ended.stderr
+    assert "is full" in ended.stdout
+
+
+@pytest.mark.filterwarnings("ignore::lorehouse.LorehouseWarning")
+@pytest.mark.parametrize("damage", ["missing", "corrupt"])
+def test_a_broken_model_file_loses_nothing_and_mending_it_is_enough(tmp_path, damage):
+    real, model = find_files(DEFAULT_MODEL), tmp_path / "model"
+    model.mkdir()
+    shutil.copy(real.tokenizer, model / "tokenizer.json")
+    if damage == "corrupt":
+        (model / "model.onnx").write_bytes(real.weights.read_bytes()[:100_000])
+    with lorehouse.open(tmp_path / "store.db", embedder=str(model), worker=False) as memory:
+        memory.remember("My dog is called Biscuit.")
+        assert "model.onnx" in memory.drain().failed[0].last_error
+        assert memory.recall("dog") and not memory.recall("puppy")
+        shutil.copy(real.weights, model / "model.onnx")
+        assert not memory.drain().failed and memory.recall("puppy")
