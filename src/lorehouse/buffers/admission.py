@@ -1,0 +1,85 @@
+"""What each buffer operation does first: keep the rate limit, and find its resource."""
+
+import threading
+import time
+import warnings
+from dataclasses import dataclass, field
+from functools import lru_cache
+from weakref import WeakKeyDictionary
+
+from lorehouse.core.call import Call
+from lorehouse.core.engine import Core
+from lorehouse.errors import LorehouseWarning, NotFoundError, RateLimitError
+from lorehouse.records.resources import BufferResource
+from lorehouse.store import buffers
+
+_MINUTE = 60.0
+
+
+@dataclass
+class _State:
+    busy_until: dict[str, float] = field(default_factory=dict)
+    """For each workspace: when its operations so far would end, were they evenly spread."""
+    said_no_redis: bool = False
+
+
+_states: WeakKeyDictionary[Core, _State] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+def admit(call: Call, resource_id: str) -> BufferResource:
+    keep_rate(call, resource_id)
+    definition = buffers.definition(call.reader, call.caller.id, resource_id)
+    if definition is None:
+        raise NotFoundError(
+            f"workspace {call.caller.name!r} has no buffer resource {resource_id!r} defined"
+        )
+    return parse(definition)
+
+
+@lru_cache(maxsize=1024)
+def parse(definition: bytes) -> BufferResource:
+    return BufferResource.model_validate_json(definition)
+
+
+def keep_rate(call: Call, resource_id: str | None) -> None:
+    # The key stays out of the audit log: it often names a person.
+    call.resource = "LOCAL"
+    call.details["buffer"] = resource_id
+    limit = call.core.settings.buffers.rate_limit
+    if limit is None:
+        return
+    with _lock:
+        busy_until = _states.setdefault(call.core, _State()).busy_until
+        now = time.monotonic()
+        start = max(now, busy_until.get(call.caller.id, now))
+        if (wait := start - now - _MINUTE * (limit - 1) / limit) > 0:
+            raise RateLimitError(
+                f"workspace {call.caller.name!r} is past its limit of {limit:,} buffer operations "
+                f"a minute; try again in {wait:.1f} s",
+                retry_after=wait,
+            )
+        busy_until[call.caller.id] = start + _MINUTE / limit
+
+
+def has_redis(call: Call, resource: BufferResource) -> bool:
+    return resource.persistence.type == "redis" and bool(call.core.settings.buffers.redis_url)
+
+
+def say_if_redis_is_missing(call: Call, resource: BufferResource) -> None:
+    if resource.persistence.type != "redis" or has_redis(call, resource):
+        return
+    with _lock:
+        state = _states.setdefault(call.core, _State())
+        said, state.said_no_redis = state.said_no_redis, True
+    if not said:
+        warnings.warn(
+            f"buffer resource {resource.id!r} asks for Redis, and buffers.redis_url is not set, "
+            "so the store holds its messages",
+            LorehouseWarning,
+            stacklevel=2,
+        )
+
+
+def local_namespace(call: Call) -> int:
+    return call.caller.readable(["LOCAL"])[0].id

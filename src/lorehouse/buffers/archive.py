@@ -1,0 +1,81 @@
+"""Flushed messages in long-term memory: LOCAL turns, in one session for each key."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import select
+
+from lorehouse import times
+from lorehouse.buffers.admission import local_namespace
+from lorehouse.buffers.messages import tokens_of
+from lorehouse.core import erasure
+from lorehouse.core.batches import add_turns
+from lorehouse.core.call import Call
+from lorehouse.core.cleaning import clean_label
+from lorehouse.records.buffers import BufferMessage
+from lorehouse.store import memories
+from lorehouse.store.buffers import Window
+from lorehouse.store.database import chunks
+from lorehouse.store.derivations import Ref
+from lorehouse.store.memories import Stored, column
+
+SOURCE = "buffer"
+_BATCH = 250
+
+
+def session_of(resource_id: str, key: str) -> str:
+    return f"buffer:{resource_id}:{key}"
+
+
+def add(call: Call, window: Window, messages: Sequence[BufferMessage]) -> dict[str, int]:
+    """Archive in the call's transaction. Gives each message's row, by the message's id."""
+    ids: list[str | None] = []
+    for some in chunks(messages, _BATCH):
+        turns = [
+            {"id": m.id, "speaker": m.role, "at": m.at, "text": m.content, "metadata": m.metadata}
+            for m in some
+        ]
+        session = session_of(window.resource, window.key)
+        ids += add_turns(call, turns, session=session, source=SOURCE).ids
+    window.archived += len(messages)
+    stored = memories.having(call.tx, local_namespace(call), "id", [id for id in ids if id])
+    return {one.turn_id: one.row for one in stored}
+
+
+def keys(call: Call, resource_id: str) -> list[str]:
+    """The keys that have an archive. After an import, some of them have no window."""
+    prefix = session_of(resource_id, "")
+    sessions = select(column.session).where(
+        column.namespace_id == local_namespace(call),
+        column.source == SOURCE,
+        column.session.startswith(prefix, autoescape=True),
+    )
+    found = call.reader.scalars(sessions.distinct())
+    # SQLite's LIKE ignores case.
+    return [session.removeprefix(prefix) for session in found if session.startswith(prefix)]
+
+
+def read(call: Call, resource_id: str, key: str) -> list[BufferMessage]:
+    rows = sorted(one.row for one in _stored(call, resource_id, [key]) if one.replaced_at is None)
+    return [
+        BufferMessage(
+            id=whole.turn_id or whole.id,
+            role=whole.speaker or "user",
+            content=whole.body.decode(),
+            at=times.from_micros(whole.at),
+            tokens=tokens_of(whole.speaker or "user", whole.body.decode()),
+            metadata=memories.metadata_of(whole),
+        )
+        for whole in sorted(memories.fetch(call.reader, rows), key=lambda one: (one.at, one.row))
+        if memories.is_kept(whole, whole.retention, call.now)
+    ]
+
+
+def erase(call: Call, resource_id: str, of_keys: Iterable[str]) -> int:
+    refs = {Ref(one.namespace_id, one.id) for one in _stored(call, resource_id, of_keys)}
+    return len(erasure.erase(call.tx, refs) & refs) if refs else 0
+
+
+def _stored(call: Call, resource_id: str, of_keys: Iterable[str]) -> list[Stored]:
+    sessions = [clean_label(session_of(resource_id, key)) for key in of_keys]
+    found = memories.having(call.reader, local_namespace(call), "session", sessions)
+    return [one for one in found if one.source == SOURCE]

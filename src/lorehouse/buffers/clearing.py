@@ -1,0 +1,111 @@
+"""Erase keys: their windows, and all that they moved to long-term memory."""
+
+import dataclasses
+import uuid
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from sqlalchemy import select
+
+from lorehouse.buffers import archive, windows
+from lorehouse.buffers.admission import admit, has_redis, local_namespace
+from lorehouse.buffers.messages import encode
+from lorehouse.core import erasure
+from lorehouse.core.access import READ, WRITE
+from lorehouse.core.call import Call
+from lorehouse.core.operation import operation
+from lorehouse.errors import InvalidInputError
+from lorehouse.records.buffers import KEY_CHARS, BufferCleared, Key
+from lorehouse.records.resources import BufferResource, ResourceId
+from lorehouse.store import buffers, redis
+from lorehouse.store.buffers import Window, column
+
+
+@operation(WRITE)
+def buffer_delete(call: Call, resource: ResourceId, key: Key) -> BufferCleared:
+    """Erase one key, with what it flushed to long-term memory. A `*` in it is only a character."""
+    return erase(call, admit(call, resource), key, wildcard=False)
+
+
+@operation(WRITE)
+def buffer_clear(
+    call: Call, resource: ResourceId, key: Key, *, confirm: bool = False, backup: bool = False
+) -> BufferCleared:
+    """Erase a key, or all keys of the resource that match its `*`, with what they flushed.
+
+    With `backup`, each key's messages, the flushed ones too, are first copied to a new key.
+    """
+    if not confirm:
+        raise InvalidInputError("confirm: must be true, because clearing cannot be undone")
+    if backup:
+        call.caller.require(READ)
+    return erase(call, admit(call, resource), key, wildcard="*" in key, backup=backup)
+
+
+def erase(
+    call: Call,
+    resource: BufferResource,
+    key: str,
+    *,
+    wildcard: bool,
+    backup: bool = False,
+    undefine: bool = False,
+) -> BufferCleared:
+    if has_redis(call, resource):
+        redis.connect(call.core.settings.buffers).ping()
+    tx = call.tx
+    keys = {key}
+    mine = (column.workspace_id == call.caller.id, column.resource == resource.id)
+    if wildcard:
+        known = [*tx.scalars(select(column.key).where(*mine)), *archive.keys(call, resource.id)]
+        keys = {one for one in known if fnmatchcase(one, key)}
+    locked = buffers.lock_all(tx, *mine, *([] if wildcard else [column.key == key]))
+    found = [window for window in locked if window.key in keys]
+    if any(window.on_redis for window in found):
+        redis.connect(call.core.settings.buffers)  # Fails here if this process has no Redis.
+    living = [window for window in found if not window.has_expired(call.now)]
+    copies = [copy for one in sorted(keys) if backup and (copy := _back_up(call, resource, one))]
+    archived = archive.erase(call, resource.id, keys)
+    if undefine:
+        buffers.undefine(tx, call.caller.id, resource.id)
+    buffers.remove(tx, found, local_namespace(call))
+    call.wake_worker()
+    if copies and copies[0].expires_at:
+        windows.schedule_sweep(call, copies[0].expires_at)
+    result = BufferCleared(
+        key=key,
+        keys_cleared=len(keys) if wildcard else int(bool(found or archived)),
+        messages_cleared=sum(window.message_count for window in living),
+        archived_cleared=archived,
+        backup_created=bool(copies),
+        backup_keys=[copy.key for copy in copies],
+    )
+    call.details |= {"count": result.messages_cleared, "archived": archived, "backups": len(copies)}
+    call.commit(result)
+    return result if _scrub(call, found) else dataclasses.replace(result, erasure_pending=True)
+
+
+def _scrub(call: Call, gone: Sequence[Window]) -> bool:
+    trimmed = all(windows.trim_redis(call, one.generation, None) for one in gone if one.on_redis)
+    return erasure.scrub(call.core.database) and trimmed
+
+
+def _back_up(call: Call, resource: BufferResource, key: str) -> Window | None:
+    """The copy is in the store on either back end, so that it commits with the erasure."""
+    view = windows.look(call, resource, key)
+    flushed = archive.read(call, resource.id, key)
+    messages = (flushed or view.summary) + view.messages
+    if not messages:
+        return None
+    copy = Window(
+        workspace_id=call.caller.id,
+        resource=resource.id,
+        key=f"backup:{uuid.uuid4().hex[:12]}:{key}"[:KEY_CHARS].rstrip("_"),
+        on_redis=False,
+        updated_at=call.now,
+        expires_at=resource.life and call.now + resource.life,
+    )
+    buffers.put(call.tx, copy, [encode(message) for message in messages])
+    copy.next, copy.tokens = len(messages), sum(message.tokens for message in messages)
+    buffers.create(call.tx, copy)
+    return copy

@@ -1,0 +1,88 @@
+"""Read a key's messages, its health or its figures."""
+
+from collections import Counter
+from typing import Any
+
+from lorehouse import times
+from lorehouse.buffers import strategies, windows
+from lorehouse.buffers.admission import admit
+from lorehouse.core.access import READ
+from lorehouse.core.call import Call
+from lorehouse.core.operation import operation
+from lorehouse.errors import StoreError
+from lorehouse.records.buffers import BufferHealth, BufferMessage, BufferRead, BufferStats, Key
+from lorehouse.records.fields import Count
+from lorehouse.records.resources import BufferResource, ResourceId
+from lorehouse.store.buffers import Window
+
+
+@operation(READ)
+def buffer_read(
+    call: Call, resource: ResourceId, key: Key, *, limit: Count | None = None, offset: Count = 0
+) -> BufferRead:
+    """The messages under a key, oldest first. A key that was never written has none."""
+    view = windows.look(call, admit(call, resource), key, offset, limit)
+    view.check_whole()
+    messages = view.summary[offset:][:limit] + view.messages
+    total = view.window.held + len(view.summary)
+    call.details["result_count"] = len(messages)
+    return BufferRead(
+        key=key,
+        messages=messages,
+        count=len(messages),
+        total_count=total,
+        has_more=offset + len(messages) < total,
+    )
+
+
+@operation(READ)
+def buffer_health(call: Call, resource: ResourceId, key: Key) -> BufferHealth:
+    """Whether the key's back end answers, holds all its messages, and keeps within the limits."""
+    rules = admit(call, resource)
+    window, problems = windows.current(call, rules, key), []
+    try:
+        view = windows.look(call, rules, key)
+        view.check_whole()
+        usage = _usage(rules, view.window, view.summary + view.messages)
+    except StoreError as error:
+        problems.append(str(error))
+        usage = _usage(rules, window, None)
+    if strategies.fullness(rules, usage["message_count"], usage["token_count"]) > 1:
+        problems.append("it holds more than the resource allows, until its next write or flush")
+    return BufferHealth(**usage, healthy=not problems, problems=problems)
+
+
+@operation(READ)
+def buffer_stats(call: Call, resource: ResourceId, key: Key) -> BufferStats:
+    """How much a key holds, against its limits."""
+    rules = admit(call, resource)
+    view = windows.look(call, rules, key)
+    view.check_whole()
+    messages = view.summary + view.messages
+    usage = _usage(rules, view.window, messages)
+    return BufferStats(
+        **usage,
+        message_limit=rules.message_limit,
+        token_limit=rules.token_limit,
+        avg_tokens_per_message=usage["token_count"] // max(1, len(messages)),
+        role_distribution=dict(Counter(message.role for message in messages)),
+        expires_at=times.optional_time(view.window.expires_at),
+    )
+
+
+def backend_of(window: Window) -> str:
+    return "redis" if window.on_redis else "store"
+
+
+def _usage(
+    resource: BufferResource, window: Window, messages: list[BufferMessage] | None
+) -> dict[str, Any]:
+    """Counted from the messages; where those cannot be read, as the key's row has it."""
+    return {
+        "key": window.key,
+        "message_count": window.message_count if messages is None else len(messages),
+        "token_count": window.token_count if messages is None else sum(m.tokens for m in messages),
+        "actual_strategy": resource.flushing.type,
+        "last_flush": times.optional_time(window.flushed_at),
+        "backend": backend_of(window),
+    }

@@ -1,0 +1,96 @@
+"""Define, list and remove a workspace's buffer resources."""
+
+from typing import cast
+
+from sqlalchemy import func, select
+
+from lorehouse import times
+from lorehouse.buffers import clearing, strategies
+from lorehouse.buffers.admission import admit, keep_rate, local_namespace, parse
+from lorehouse.buffers.reading import backend_of
+from lorehouse.core.access import READ, WRITE
+from lorehouse.core.call import Call
+from lorehouse.core.operation import operation
+from lorehouse.core.redaction import redact
+from lorehouse.errors import InvalidInputError
+from lorehouse.records.buffers import Buffer, BufferCleared, BufferKey, Definition
+from lorehouse.records.fields import PageSize
+from lorehouse.records.resources import BufferResource, ResourceId
+from lorehouse.store import buffers
+from lorehouse.store.buffers import Window, column
+
+
+@operation(WRITE)
+def buffer_define(call: Call, definition: Definition, *, replace: bool = True) -> bool:
+    """Add a buffer resource to the workspace, or change the one with its id. True if it did.
+
+    New limits and policies hold from each key's next write.
+    """
+    resource = cast(BufferResource, definition)
+    keep_rate(call, resource.id)
+    if resource.description:
+        resource = resource.model_copy(update={"description": redact(resource.description)})
+    body = resource.model_dump_json()
+    old = buffers.definition(call.reader, call.caller.id, resource.id)
+    if old is not None and (not replace or old.decode() == body):
+        return False
+    buffers.define(call.tx, call.caller.id, resource.id, body)
+    if old is not None:
+        call.enqueue("erase", local_namespace(call), local_namespace(call))
+    return True
+
+
+@operation(WRITE)
+def buffer_remove(call: Call, resource: ResourceId, *, confirm: bool = False) -> BufferCleared:
+    """Remove a buffer resource, and erase all its keys with what they flushed."""
+    if not confirm:
+        raise InvalidInputError("confirm: must be true, because this erases every key")
+    return clearing.erase(call, admit(call, resource), "*", wildcard=True, undefine=True)
+
+
+@operation(READ, name="buffers")
+def list_buffers(
+    call: Call, resource: ResourceId | None = None, *, limit: PageSize = 100
+) -> list[Buffer]:
+    """The workspace's buffer resources, each with up to `limit` keys and how full those are."""
+    if resource is not None:
+        return [_describe(call, admit(call, resource), limit)]
+    keep_rate(call, None)
+    resources = map(parse, buffers.definitions(call.reader, call.caller.id))
+    return [_describe(call, one, limit) for one in sorted(resources, key=lambda one: one.id)]
+
+
+def _describe(call: Call, resource: BufferResource, limit: int) -> Buffer:
+    unexpired = column.expires_at.is_(None) | (column.expires_at > call.now)
+    shown = (
+        column.workspace_id == call.caller.id,
+        column.resource == resource.id,
+        (unexpired & (column.next - column.first + column.summary_tokens > 0))
+        | (column.archived > 0),
+    )
+    newest = select(*column).where(*shown).order_by(column.updated_at.desc()).limit(limit)
+    windows = [Window(**row._asdict()) for row in call.reader.execute(newest)]
+    return Buffer(
+        id=resource.id,
+        definition=resource.model_copy(deep=True),
+        message_limit=resource.message_limit,
+        token_limit=resource.token_limit,
+        key_count=call.reader.scalars(select(func.count()).where(*shown)).one(),
+        keys=[_key(call, resource, window) for window in windows],
+    )
+
+
+def _key(call: Call, resource: BufferResource, window: Window) -> BufferKey:
+    if window.has_expired(call.now):
+        window.empty()
+    return BufferKey(
+        key=window.key,
+        message_count=window.message_count,
+        token_count=window.token_count,
+        fullness=min(1.0, strategies.fullness(resource, window.message_count, window.token_count)),
+        archived=window.archived,
+        backend=backend_of(window),
+        updated_at=times.from_micros(window.updated_at),
+        last_flush=times.optional_time(window.flushed_at),
+        expires_at=times.optional_time(window.expires_at),
+    )

@@ -1,0 +1,74 @@
+"""When a window is flushed, and how many of its oldest messages go."""
+
+import math
+from collections.abc import Sequence
+
+from lorehouse.records.resources import BufferResource
+
+SUMMARY = "hybrid_summary"
+_ASSUMED_TOKEN_LIMIT = 4_000
+
+
+def fullness(resource: BufferResource, messages: int, tokens: int) -> float:
+    """Above 1, the window is past a limit."""
+    return max(
+        messages / (resource.message_limit or math.inf), tokens / (resource.token_limit or math.inf)
+    )
+
+
+def is_due(resource: BufferResource, messages: int, tokens: int) -> bool:
+    """The threshold watches the limit that the resource's type names. Both limits are hard."""
+    watched_messages = 0 if resource.type == "token_based" and resource.token_limit else messages
+    watched_tokens = 0 if resource.type == "message_count_based" else tokens
+    return (
+        fullness(resource, watched_messages, watched_tokens)
+        >= resource.flushing.summarize_threshold
+        or fullness(resource, messages, tokens) > 1
+    )
+
+
+def leaving(resource: BufferResource, strategy: str, sizes: Sequence[int]) -> int:
+    """How many go, of messages with these token counts. The newest stays if it fits at all."""
+    summarised = strategy == SUMMARY
+    room = _summary_share(resource) if summarised else 0
+    count = min(len(sizes) - _kept(resource, strategy, sizes), len(sizes) - 1)
+    count = max(count, 0)
+    tokens = sum(sizes[count:])
+    while count < len(sizes) - 1 and is_due(
+        resource, len(sizes) - count + summarised, tokens + room
+    ):
+        tokens -= sizes[count]
+        count += 1
+    # A resource may have been given a lower limit since the message came.
+    return len(sizes) if sizes and fullness(resource, 1, sizes[-1]) > 1 else count
+
+
+def summary_budget(resource: BufferResource, kept: Sequence[int]) -> int:
+    """The tokens that a summary may take beside the messages that stay."""
+    if resource.message_limit is not None and len(kept) >= resource.message_limit:
+        return 0
+    if resource.token_limit is None:
+        return _summary_share(resource)
+    return min(_summary_share(resource), resource.token_limit - sum(kept))
+
+
+def _summary_share(resource: BufferResource) -> int:
+    wanted = resource.flushing.summary_tokens
+    return wanted if resource.token_limit is None else min(wanted, resource.token_limit // 2)
+
+
+def _kept(resource: BufferResource, strategy: str, sizes: Sequence[int]) -> int:
+    held, limit = len(sizes), resource.message_limit
+    if strategy == SUMMARY:
+        return held - math.ceil(held * resource.flushing.summarize_oldest_percent)
+    if strategy == "token_aware_lru":
+        if resource.type == "message_count_based" and limit:
+            return limit * 6 // 10
+        left = (resource.token_limit or _ASSUMED_TOKEN_LIMIT) // 2
+        for kept, size in enumerate(reversed(sizes)):
+            if (left := left - size) < 0:
+                return kept
+        return held
+    if limit:
+        return limit // 2
+    return held // 2 if strategy == "lru" else held - held // 4

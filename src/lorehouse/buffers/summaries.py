@@ -1,0 +1,133 @@
+"""An extractive summary of what a window has flushed: its most telling sentences, in order.
+
+The window keeps where each sentence lies in long-term memory, and no copy. So forgetting a memory
+takes its sentences out of the summary too. Only a resource that archives nothing keeps copies.
+"""
+
+import heapq
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from lorehouse import times
+from lorehouse.buffers.messages import tokens_of
+from lorehouse.recall.tokens import count_tokens
+from lorehouse.records.buffers import BufferMessage
+from lorehouse.store import buffers, memories, texts
+from lorehouse.store.buffers import Window
+from lorehouse.store.database import chunks
+from lorehouse.store.schema import memory
+
+_HEADING = "Earlier in this conversation:"
+_SENTENCE = re.compile(r"\S[^\n]{0,400}?(?:[.!?](?=\s)|[。！？]|$)|\S[^\n]{0,400}", re.MULTILINE)
+_WORD = re.compile(r"[\u3040-\u9fff]|\w{4,}|\d+")
+
+
+@dataclass(frozen=True)
+class Quote:
+    role: str
+    text: str
+    start: int = 0
+    message_id: str | None = None
+    row: int | None = None
+    """The memory that it is from, once its message is archived."""
+
+    @property
+    def line(self) -> str:
+        return f"\n{self.role}: {self.text}"
+
+
+def choose(earlier: Sequence[Quote], leaving: Sequence[BufferMessage], budget: int) -> list[Quote]:
+    """Greedily, the sentence that adds the most rare words for its length."""
+    quotes = [*earlier] + [
+        Quote(message.role, found[0], found.start(), message.id)
+        for message in leaving
+        for found in _SENTENCE.finditer(message.content)
+    ]
+    words = [set(_WORD.findall(quote.text.casefold())) for quote in quotes]
+    seen_in = Counter(word for some in words for word in some)
+    weights = {word: math.log(1 + len(quotes) / count) for word, count in seen_in.items()}
+    costs = [count_tokens(quote.line) for quote in quotes]
+
+    def gain(index: int) -> float:
+        return math.fsum(weights.get(word, 0) for word in words[index]) / math.sqrt(costs[index])
+
+    budget -= tokens_of("system", _HEADING)
+    chosen: list[int] = []
+    queue = sorted((-gain(index), index) for index in range(len(quotes)))
+    while queue:
+        promised, index = heapq.heappop(queue)
+        if costs[index] > budget or (chosen and not gain(index)):
+            continue
+        # A gain only ever falls, so one that still holds is the best.
+        if gain(index) < -promised:
+            heapq.heappush(queue, (-gain(index), index))
+            continue
+        chosen.append(index)
+        budget -= costs[index]
+        weights |= dict.fromkeys(words[index], 0)
+    return [quotes[index] for index in sorted(chosen)]
+
+
+def keep(tx: Connection, window: Window, quotes: Sequence[Quote], rows: Mapping[str, int]) -> None:
+    """Make these the window's summary. `rows` has the memory of each message just archived."""
+    buffers.erase_quotes(tx, window)
+    window.quotes = []
+    for quote in quotes:
+        place: dict[str, Any]
+        if row := quote.row or rows.get(quote.message_id or ""):
+            place = {"row": row, "start": quote.start, "end": quote.start + len(quote.text)}
+        else:
+            place = {"text_id": texts.put(tx, quote.text)}
+        window.quotes.append(place | {"role": quote.role})
+    window.summary_tokens = tokens_of("system", _content(quotes)) if quotes else 0
+
+
+def load(connection: Connection, window: Window, now: int) -> list[Quote]:
+    if not window.quotes:
+        return []
+    rows = sorted({place["row"] for place in window.quotes if "row" in place})
+    bodies = {
+        whole.row: whole.body.decode()
+        for whole in memories.fetch(connection, rows)
+        if whole.replaced_at is None and memories.is_kept(whole, whole.retention, now)
+    }
+    text = memory.texts.c
+    copies = {
+        id: body.decode().strip("\0")
+        for ids in chunks([place["text_id"] for place in window.quotes if "text_id" in place])
+        for id, body in connection.execute(select(text.id, text.body).where(text.id.in_(ids)))
+    }
+    quotes = []
+    for place in window.quotes:
+        if body := bodies.get(place.get("row")):
+            sentence = body[place["start"] : place["end"]]
+            quotes.append(Quote(place["role"], sentence, place["start"], row=place["row"]))
+        elif copy := copies.get(place.get("text_id")):
+            quotes.append(Quote(place["role"], copy))
+    return quotes
+
+
+def as_messages(window: Window, quotes: Sequence[Quote]) -> list[BufferMessage]:
+    if not quotes:
+        return []
+    content = _content(quotes)
+    return [
+        BufferMessage(
+            id=f"summary-{window.generation}-{window.first}",
+            role="system",
+            content=content,
+            at=times.from_micros(window.flushed_at or window.updated_at),
+            tokens=tokens_of("system", content),
+            metadata={"summary": True},
+        )
+    ]
+
+
+def _content(quotes: Sequence[Quote]) -> str:
+    return _HEADING + "".join(quote.line for quote in quotes)

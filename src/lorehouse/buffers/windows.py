@@ -1,0 +1,220 @@
+"""One key's window on either back end: a consistent look at it, or a change under its lock."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from lorehouse import times
+from lorehouse.buffers import archive, strategies, summaries
+from lorehouse.buffers.admission import has_redis, local_namespace, say_if_redis_is_missing
+from lorehouse.buffers.messages import decode, encode
+from lorehouse.buffers.summaries import Quote
+from lorehouse.core.call import Call
+from lorehouse.errors import StoreError, UnavailableError
+from lorehouse.records.buffers import BufferMessage
+from lorehouse.records.resources import BufferResource
+from lorehouse.store import buffers, redis
+from lorehouse.store.buffers import Window
+
+Result = TypeVar("Result")
+
+logger = logging.getLogger(__name__)
+
+# Emptying the log holds up every writer, so the flushes of a minute share one `erase` job.
+_ERASE_DELAY = 60 * times.SECOND
+
+
+@dataclass(frozen=True)
+class View:
+    window: Window
+    quotes: list[Quote]
+    messages: list[BufferMessage]
+    """Those that were asked for, without the summary."""
+    lost: int
+
+    def check_whole(self) -> None:
+        if self.lost:
+            raise StoreError(
+                f"{'Redis' if self.window.on_redis else 'the store'} has lost {self.lost:,} of the "
+                f"messages under {self.window.key!r}; flush the key to go on with the rest"
+            )
+
+    @property
+    def summary(self) -> list[BufferMessage]:
+        return summaries.as_messages(self.window, self.quotes)
+
+
+def current(call: Call, resource: BufferResource, key: str) -> Window:
+    """The key's row as a read sees it. A key that is unknown or has expired is empty."""
+    window = buffers.find(call.reader, call.caller.id, resource.id, key)
+    if window is None:
+        return _new(call, resource, key)
+    if window.has_expired(call.now):
+        window.empty()
+    return window
+
+
+def look(
+    call: Call, resource: BufferResource, key: str, offset: int = 0, limit: int | None = None
+) -> View:
+    """`offset` and `limit` count the summary as the first message."""
+    window = current(call, resource, key)
+    while True:
+        quotes = summaries.load(call.reader, window, call.now)
+        origin = window.first - bool(quotes)
+        start = max(window.first, origin + offset)
+        stop = window.next if limit is None else min(window.next, origin + offset + limit)
+        messages = _get(call, window, start, stop)
+        lost = max(0, stop - start) - len(messages)
+        if not lost and len(quotes) == len(window.quotes):
+            return View(window, quotes, messages, 0)
+        # Readers take no lock. What is missing was flushed a moment ago, unless the row stands.
+        seen, window = window, current(call, resource, key)
+        if (seen.generation, seen.first) == (window.generation, window.first):
+            return View(seen, quotes, messages, lost)
+
+
+class Change:
+    """A key under its lock. All that is done to it commits together, in `commit`."""
+
+    def __init__(self, call: Call, resource: BufferResource, key: str) -> None:
+        self._call = call
+        self._resource = resource
+        self.window = _lock(call, resource, key)
+        self._first, self._expires_at = self.window.first, self.window.expires_at
+        if self.window.has_expired(call.now):
+            self.empty()
+
+    def empty(self) -> None:
+        buffers.erase_quotes(self._call.tx, self.window)
+        self.window.empty()
+
+    def add(self, messages: Sequence[BufferMessage]) -> None:
+        if not messages:
+            return
+        call, window, life = self._call, self.window, self._resource.life
+        bodies = [encode(message) for message in messages]
+        if window.on_redis:
+            _redis(call).put(window.generation, window.next, bodies, life)
+        else:
+            buffers.put(call.tx, window, bodies)
+        window.next += len(messages)
+        window.tokens += sum(message.tokens for message in messages)
+        window.updated_at = call.now
+        window.expires_at = None if life is None else call.now + life
+
+    def flush_if_due(self) -> int:
+        window = self.window
+        if not strategies.is_due(self._resource, window.message_count, window.token_count):
+            return 0
+        return self.flush(self._resource.flushing.type, None)
+
+    def flush(self, strategy: str, keep: int | None) -> int:
+        """Gives how many messages left."""
+        call, window, resource = self._call, self.window, self._resource
+        messages = self._load()
+        count = leaving(resource, strategy, messages, keep)
+        if (
+            not count
+            and strategies.fullness(resource, window.message_count, window.token_count) <= 1
+        ):
+            return 0
+        gone, sizes = messages[:count], [message.tokens for message in messages[count:]]
+        quotes: list[Quote] = []
+        if strategy == strategies.SUMMARY:
+            earlier = summaries.load(call.tx, window, call.now)
+            quotes = summaries.choose(earlier, gone, strategies.summary_budget(resource, sizes))
+        rows = archive.add(call, window, gone) if resource.flushing.archive else {}
+        summaries.keep(call.tx, window, quotes, rows)
+        window.first += count
+        window.tokens = sum(sizes)
+        window.flushed_at = call.now
+        return count
+
+    def commit(self, result: Result) -> Result:
+        call, window, namespace_id = self._call, self.window, local_namespace(self._call)
+        buffers.save(call.tx, window)
+        # Jobs come last, because other writers too lock a namespace before its jobs.
+        if shrank := window.first > self._first:
+            call.enqueue("erase", namespace_id, namespace_id, run_at=call.now + _ERASE_DELAY)
+            buffers.trim(call.tx, window, namespace_id)
+        if window.expires_at and window.expires_at < (self._expires_at or times.LATEST):
+            schedule_sweep(call, window.expires_at)
+        call.commit(result)
+        if shrank and window.on_redis:
+            trim_redis(call, window.generation, window.first)
+        return result
+
+    def _load(self) -> list[BufferMessage]:
+        window = self.window
+        messages = _get(self._call, window, window.first, window.next)
+        if lost := window.held - len(messages):
+            logger.warning(
+                "a key of buffer %s goes on without %d lost messages", window.resource, lost
+            )
+            self._call.details["lost"] = lost
+            # Numbering the rest anew closes the gaps.
+            window.first, window.tokens = window.next, 0
+            self.add(messages)
+        return messages
+
+
+def leaving(
+    resource: BufferResource, strategy: str, messages: Sequence[BufferMessage], keep: int | None
+) -> int:
+    if keep is not None:
+        return max(0, len(messages) - keep)
+    return strategies.leaving(resource, strategy, [message.tokens for message in messages])
+
+
+def schedule_sweep(call: Call, at: int) -> None:
+    call.enqueue("buffer_sweep", call.caller.id, local_namespace(call), run_at=at)
+
+
+def trim_redis(call: Call, generation: str, before: int | None) -> bool:
+    """After the commit. False if Redis is away: the `buffer_trim` job then does it later."""
+    try:
+        _redis(call).trim(generation, before)
+    except UnavailableError as error:
+        logger.warning("old messages wait to be trimmed: %s", error)
+        return False
+    return True
+
+
+def _new(call: Call, resource: BufferResource, key: str) -> Window:
+    return Window(
+        workspace_id=call.caller.id,
+        resource=resource.id,
+        key=key,
+        on_redis=has_redis(call, resource),
+        updated_at=call.now,
+    )
+
+
+def _lock(call: Call, resource: BufferResource, key: str) -> Window:
+    say_if_redis_is_missing(call, resource)
+    name = (call.caller.id, resource.id, key)
+    if has_redis(call, resource):
+        # Before the lock, so that a Redis that is away holds up none of the store's writers.
+        _redis(call).ping()
+        if buffers.find(call.reader, *name) is None:
+            # The row commits first, so that a crash leaves nothing in Redis that no clear finds.
+            call.release()
+            with call.core.database.write() as tx:
+                buffers.create(tx, _new(call, resource, key))
+    while (window := buffers.find(call.tx, *name, lock=True)) is None:
+        buffers.create(call.tx, _new(call, resource, key))
+    return window
+
+
+def _get(call: Call, window: Window, start: int, stop: int) -> list[BufferMessage]:
+    if window.on_redis:
+        bodies = _redis(call).get(window.generation, start, stop)
+    else:
+        bodies = buffers.get(call.reader, window, start, stop)
+    return [decode(body) for body in bodies]
+
+
+def _redis(call: Call) -> redis.Redis:
+    return redis.connect(call.core.settings.buffers)

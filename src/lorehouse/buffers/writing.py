@@ -1,0 +1,91 @@
+"""Append to a key, replace its messages, or flush it."""
+
+from typing import Any, cast
+
+from lorehouse.buffers import strategies, windows
+from lorehouse.buffers.admission import admit
+from lorehouse.buffers.messages import prepare
+from lorehouse.buffers.windows import Change
+from lorehouse.core.access import WRITE
+from lorehouse.core.call import Call
+from lorehouse.core.operation import operation
+from lorehouse.records.buffers import (
+    BufferAppended,
+    BufferFlushed,
+    BufferWritten,
+    Key,
+    Messages,
+    NewMessage,
+)
+from lorehouse.records.fields import Count
+from lorehouse.records.resources import ResourceId, Strategy
+
+
+@operation(WRITE)
+def buffer_append(call: Call, resource: ResourceId, key: Key, messages: Messages) -> BufferAppended:
+    """Add messages under a key: a text, a `{role, content}`, or a list of those.
+
+    If that fills the buffer, its oldest messages are flushed in the same step.
+    """
+    change, count, fields = _store(call, resource, key, messages, replace=False)
+    return change.commit(BufferAppended(appended=count, **fields))
+
+
+@operation(WRITE)
+def buffer_write(call: Call, resource: ResourceId, key: Key, messages: Messages) -> BufferWritten:
+    """Replace the messages under a key. What it flushed earlier stays in long-term memory."""
+    change, count, fields = _store(call, resource, key, messages, replace=True)
+    return change.commit(BufferWritten(count=count, **fields))
+
+
+def _store(
+    call: Call, resource_id: str, key: str, messages: Messages, *, replace: bool
+) -> tuple[Change, int, dict[str, Any]]:
+    resource = admit(call, resource_id)
+    given = cast(list[NewMessage], messages)
+    prepared = prepare(resource, given, call.now)
+    change = Change(call, resource, key)
+    if replace:
+        change.empty()
+    change.add(prepared)
+    counts = {"flushed": change.flush_if_due(), "skipped": len(given) - len(prepared)}
+    call.details |= counts | {"count": len(prepared)}
+    return change, len(prepared), {"key": key, "total_count": change.window.message_count, **counts}
+
+
+@operation(WRITE)
+def buffer_flush(
+    call: Call,
+    resource: ResourceId,
+    key: Key,
+    *,
+    strategy: Strategy | None = None,
+    keep: Count | None = None,
+    dry_run: bool = False,
+) -> BufferFlushed:
+    """Move a key's oldest messages to long-term memory, however full it is.
+
+    The resource's strategy, or `strategy`, decides how many stay, unless `keep` says so.
+    """
+    rules = admit(call, resource)
+    chosen = strategy or rules.flushing.type
+    change = None
+    if dry_run or not windows.current(call, rules, key).message_count:
+        view = windows.look(call, rules, key)
+        window, count = view.window, windows.leaving(rules, chosen, view.messages, keep)
+    else:
+        change = Change(call, rules, key)
+        window, count = change.window, change.flush(chosen, keep)
+        window.flushed_at = call.now
+    call.details |= {"flushed": count, "dry_run": dry_run}
+    result = BufferFlushed(
+        key=key,
+        actual_strategy=chosen,
+        dry_run=dry_run,
+        would_flush=count > 0,
+        flushed=count,
+        summary_generated=bool(change and count and chosen == strategies.SUMMARY and window.quotes),
+        message_count=window.message_count,
+        token_count=window.token_count,
+    )
+    return change.commit(result) if change else result

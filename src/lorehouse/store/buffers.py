@@ -1,0 +1,171 @@
+"""The rows of buffers, and the messages of those that the store holds itself."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
+
+from lorehouse.store import jobs, texts
+from lorehouse.store.database import insert_new
+from lorehouse.store.schema import memory
+from lorehouse.store.schema.buffers import buffer_messages, buffer_resources, buffer_windows
+
+column = buffer_windows.c
+_message = buffer_messages.c
+_resource = buffer_resources.c
+_text = memory.texts.c
+
+_FIND = select(buffer_windows).where(
+    *(column[name] == bindparam(name) for name in ("workspace_id", "resource", "key"))
+)
+_LOCK = _FIND.with_for_update()
+_SAVE = update(buffer_windows).where(column.generation == bindparam("chosen"))
+_PUT = insert(buffer_messages)
+_GET = (
+    select(_text.body)
+    .join_from(buffer_messages, memory.texts, _text.id == _message.text_id)
+    .where(_message.generation == bindparam("generation"))
+    .where(_message.number >= bindparam("start"), _message.number < bindparam("stop"))
+    .order_by(_message.number)
+)
+_DEFINITIONS = (
+    select(_text.body)
+    .join_from(buffer_resources, memory.texts, _text.id == _resource.text_id)
+    .where(_resource.workspace_id == bindparam("workspace_id"))
+)
+_DEFINITION = _DEFINITIONS.where(_resource.id == bindparam("id"))
+
+
+@dataclass(kw_only=True)
+class Window:
+    """One row of `buffer_windows`."""
+
+    workspace_id: str
+    resource: str
+    key: str
+    on_redis: bool
+    updated_at: int
+    generation: str = field(default_factory=lambda: uuid.uuid4().hex)
+    first: int = 0
+    next: int = 0
+    tokens: int = 0
+    quotes: list[dict[str, Any]] = field(default_factory=list)
+    summary_tokens: int = 0
+    archived: int = 0
+    flushed_at: int | None = None
+    expires_at: int | None = None
+
+    @property
+    def held(self) -> int:
+        """The messages, without the summary."""
+        return self.next - self.first
+
+    @property
+    def message_count(self) -> int:
+        return self.held + bool(self.quotes)
+
+    @property
+    def token_count(self) -> int:
+        return self.tokens + self.summary_tokens
+
+    def has_expired(self, now: int) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+    def empty(self) -> None:
+        self.first, self.tokens, self.expires_at = self.next, 0, None
+        self.quotes, self.summary_tokens = [], 0
+
+
+def find(
+    connection: Connection, workspace_id: str, resource: str, key: str, *, lock: bool = False
+) -> Window | None:
+    name = {"workspace_id": workspace_id, "resource": resource, "key": key}
+    row = connection.execute(_LOCK if lock else _FIND, name).first()
+    return None if row is None else Window(**row._asdict())
+
+
+def lock_all(tx: Connection, *conditions: ColumnElement[bool]) -> list[Window]:
+    """Always in one order, which avoids deadlocks."""
+    statement = select(buffer_windows).where(*conditions).order_by(column.generation)
+    return [Window(**row._asdict()) for row in tx.execute(statement.with_for_update())]
+
+
+def create(tx: Connection, window: Window) -> None:
+    insert_new(tx, buffer_windows, vars(window))
+
+
+def save(tx: Connection, window: Window) -> None:
+    values = dict(vars(window), chosen=window.generation)
+    del values["workspace_id"], values["resource"], values["key"], values["generation"]
+    tx.execute(_SAVE, values)
+
+
+def put(tx: Connection, window: Window, bodies: Sequence[bytes]) -> None:
+    ids = texts.put_many(tx, [(b"", body) for body in bodies])
+    numbered = enumerate(ids, window.next)
+    rows = [{"generation": window.generation, "number": n, "text_id": id} for n, id in numbered]
+    tx.execute(_PUT, rows)
+
+
+def get(connection: Connection, window: Window, start: int, stop: int) -> Sequence[bytes]:
+    span = {"generation": window.generation, "start": start, "stop": stop}
+    return connection.scalars(_GET, span).all()
+
+
+def trim(tx: Connection, window: Window, namespace_id: int, *, everything: bool = False) -> None:
+    """Erase the messages before the window. Redis cannot join a transaction, so a job does it."""
+    if window.on_redis:
+        payload = {"before": None if everything else window.first}
+        jobs.enqueue(tx, "buffer_trim", window.generation, namespace_id, payload=payload)
+        return
+    old = [_message.generation == window.generation]
+    if not everything:
+        old.append(_message.number < window.first)
+    statement = delete(buffer_messages).where(*old).returning(_message.text_id)
+    texts.erase(tx, tx.scalars(statement).all())
+
+
+def erase_quotes(tx: Connection, window: Window) -> None:
+    texts.erase(tx, [quote["text_id"] for quote in window.quotes if "text_id" in quote])
+
+
+def remove(tx: Connection, windows: Sequence[Window], namespace_id: int) -> None:
+    """End these locked windows' generations, and erase what they hold."""
+    jobs.enqueue(tx, "erase", namespace_id, namespace_id)
+    for window in windows:
+        erase_quotes(tx, window)
+        trim(tx, window, namespace_id, everything=True)
+        tx.execute(delete(buffer_windows).where(column.generation == window.generation))
+
+
+def remove_workspace(tx: Connection, workspace_id: str) -> None:
+    """Erase every buffer and resource of a workspace."""
+    windows = lock_all(tx, column.workspace_id == workspace_id)
+    names = memory.namespaces.c
+    local = select(names.id).where(names.name == f"workspace:{workspace_id}").with_for_update()
+    namespace_id = tx.scalars(local).one()
+    undefine(tx, workspace_id)
+    remove(tx, windows, namespace_id)
+
+
+def definition(connection: Connection, workspace_id: str, id: str) -> bytes | None:
+    return connection.scalar(_DEFINITION, {"workspace_id": workspace_id, "id": id})
+
+
+def definitions(connection: Connection, workspace_id: str) -> Sequence[bytes]:
+    return connection.scalars(_DEFINITIONS, {"workspace_id": workspace_id}).all()
+
+
+def define(tx: Connection, workspace_id: str, id: str, body: str) -> None:
+    row = {"workspace_id": workspace_id, "id": id, "text_id": texts.put(tx, body)}
+    while not insert_new(tx, buffer_resources, row):
+        undefine(tx, workspace_id, id)
+
+
+def undefine(tx: Connection, workspace_id: str, id: str | None = None) -> None:
+    statement = delete(buffer_resources).where(_resource.workspace_id == workspace_id)
+    if id is not None:
+        statement = statement.where(_resource.id == id)
+    texts.erase(tx, tx.scalars(statement.returning(_resource.text_id)).all())
