@@ -15,9 +15,11 @@ from pathlib import Path
 import numpy as np
 
 import lorehouse
-from benchmarks.datasets import RANKED_SETS, Haystack, load, microseconds
+from benchmarks.datasets import RANKED_SETS, Haystack, embed, load, microseconds
 from benchmarks.fit import LIMIT, cross_validate, examples_of
+from lorehouse.recall.english import ROLES
 from lorehouse.recall.search import RELEVANT, STRICT, Ranked, Restriction, relevant, search
+from lorehouse.recall.splitting import passage_ends
 from lorehouse.recall.terms import terms
 
 UNRELATED = {"locomo": "devmembench", "devmembench": "locomo"}
@@ -51,13 +53,14 @@ def shipped(haystacks: list[Haystack], *, vectors: bool, gated: bool = False) ->
 
 
 def baselines(haystack: Haystack) -> Iterator[list[float]]:
-    """Each question's recall by BM25 over whole turns, by the best passage's cosine, and fused."""
+    """Each question's recall by BM25 over whole turns, by one vector a turn, and fused."""
     counts = [
         Counter(term for token in turn["text"].split() for term in terms(token))
         for turn in haystack.turns
     ]
     lengths = np.array([turn.total() for turn in counts])
-    index = haystack.index
+    # A turn's vector is its opening passage's, after the speaker's name, if there is one.
+    vectors = embed([_opening(turn) for turn in haystack.turns])
     for question, vector in zip(haystack.questions, haystack.question_vectors, strict=True):
         bm25 = np.zeros(len(counts))
         for term in sorted(set(terms(question["text"]))):
@@ -65,13 +68,17 @@ def baselines(haystack: Haystack) -> Iterator[list[float]]:
             holding = np.count_nonzero(often)
             idf = np.log(1 + (len(counts) - holding + 0.5) / (holding + 0.5))
             bm25 += idf * often * 2.2 / (often + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
-        cosines = index.vectors.cosines(vector, index.passages.size)
-        cosines = np.fmax.reduceat(cosines, index.memories["first_passage"])
+        cosines = vectors @ vector
         fused = sum(1 / (61 + (-scores).argsort().argsort()) for scores in (bm25, cosines))
         yield [
             share_found(haystack, question, (-scores).argsort()[:LIMIT].tolist())
             for scores in (bm25, cosines, fused)
         ]
+
+
+def _opening(turn: dict) -> str:
+    opening = turn["text"][: passage_ends(turn["text"])[0]]
+    return opening if turn["speaker"] in ROLES else f"{turn['speaker']}: {opening}"
 
 
 def with_interval(recalls: Sequence[float]) -> str:

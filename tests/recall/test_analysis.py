@@ -1,3 +1,4 @@
+import hashlib
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -112,3 +113,9 @@ def test_a_huge_text_embeds_a_bounded_spread(piece):
     found = passages(text, analyse(text, 0))
     assert len(found) == EMBEDDED_PASSAGES
     assert found[0].startswith("start") and found[-1].endswith("end")
+
+
+def test_stored_analyses_stay_valid():
+    """If this changes, stores hold terms that queries no longer make: raise FORMAT and migrate."""
+    analysis = analyse("Yesterday Zoë bought v2.3.1 of getUserName in 上海. Why? " * 12, WEDNESDAY)
+    assert hashlib.sha256(analysis).hexdigest()[:16] == "af7cd66b58ec6754"

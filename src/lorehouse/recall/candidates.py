@@ -17,7 +17,7 @@ _K1, _B = 1.0, 0.5
 _COPIED = "row", "at", "shape", "chars", "length", "pinned", "thread", "passages", "speaker"
 
 
-def saturate(counts: Array, relative_lengths: Array) -> Array:
+def _saturate(counts: Array, relative_lengths: Array) -> Array:
     """BM25's worth of a term that occurs so often: 1 for once, in a text of average length."""
     worth: Array = counts * (_K1 + 1) / (counts + (_K1 * (1 - _B) + _K1 * _B * relative_lengths))
     return worth
@@ -34,7 +34,9 @@ class Pool:
         self._fields = fields
         starts = fields["first_passage"] = starts_of(fields["passages"])
         lengths = fields["passage_length"][:, None] / background.passage_length
-        fields["passage_keyword"] = saturate(fields["passage_counts"], lengths) @ background.weights
+        fields["passage_keyword"] = (
+            _saturate(fields["passage_counts"], lengths) @ background.weights
+        )
         fields["cosine"] = np.fmax.reduceat(fields["passage_cosine"], starts)
         fields["keyword"] = np.maximum.reduceat(fields["passage_keyword"], starts)
         fields["counts"] = np.add.reduceat(fields["passage_counts"], starts)
@@ -108,7 +110,6 @@ def _describe(
     found["passage_end"] = index.passages["end"].take(own)
     found |= _term_counts(scan, found["thread"], own, background)
     found["thread_slot"] += offset
-    found["thread_length"] = index.threads["length"].take(found["thread"])
 
     speakers, subjects = index.labels["speaker"], index.labels["subject"]
     found["assistant"] = speakers.matches(found["speaker"], index.people.assistants)
@@ -121,7 +122,7 @@ def _describe(
 def _term_counts(
     scan: Scan, threads: Array, passages: Array, background: Background
 ) -> dict[str, Array]:
-    """How often each term occurs in the candidates' passages and in their whole threads."""
+    """How often each term occurs in the candidates' passages and whether in their threads."""
     index, width = scan.index, len(scan.holding)
     # A thread's slot is that of one of its candidates.
     slots = np.full(index.threads.size, NOBODY)
@@ -132,19 +133,19 @@ def _term_counts(
     near = near[scan.existing.take(owners.take(near))]
     term = scan.holding.cumsum().searchsorted(near, "right")
     mark, passage = scan.mark.take(near), scan.passage.take(near)
-    count = mark & COUNT_BITS
-    in_threads = np.bincount(slot.take(near) * width + term, count, len(threads) * width)
+    in_threads = np.zeros((len(threads), width), bool)
+    in_threads[slot.take(near), term] = True
 
     places = np.full(index.passages.size, len(passages), np.int32)  # The others go to a spare row.
     places[passages] = np.arange(len(passages))
     place = places.take(passage)
     in_passages = np.zeros((len(passages) + 1, width), np.float32)
-    in_passages[place, term] = count
+    in_passages[place, term] = mark & COUNT_BITS
     in_phrase = mark & FOLLOWER_BITS == background.followers.take(term)
     own_slots = slots.take(threads)
     return {
         "thread_slot": own_slots,
-        "thread_counts": in_threads.reshape(len(threads), width).take(own_slots, axis=0),
+        "in_thread": in_threads.take(own_slots, axis=0),
         "passage_counts": in_passages[:-1],
         "passage_phrases": np.bincount(place[in_phrase], minlength=len(passages) + 1)[:-1],
     }

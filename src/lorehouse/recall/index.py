@@ -55,7 +55,7 @@ class NamespaceIndex:
         self.passages = Table(memory=np.intp, end=i32, length=np.int16)
         self.periods = Table(memory=i32, start=i32, end=i32)
         # A thread is the turns of one session, in order. Thread 0 stands for what is not a turn.
-        self.threads = Table(last=i32, length=i64)
+        self.threads = Table(last=i32)
         self.labels: dict[str, Labels[Any]] = {
             name: Labels(None) for name in ("kind", "author", "speaker", "subject", "session")
         }
@@ -209,7 +209,6 @@ class NamespaceIndex:
         memories["previous"][turns] = before
         memories["next"][before[before != NOBODY]] = turns[before != NOBODY]
         self.threads["last"][threads[starts]] = turns[np.append(starts[1:], len(turns)) - 1]
-        np.add.at(self.threads["length"], threads, memories["length"][turns].astype(np.int64))
 
     def _unlink(self, positions: Array) -> None:
         threads, previous, following = (self.memories[n] for n in ("thread", "previous", "next"))
@@ -223,7 +222,6 @@ class NamespaceIndex:
                 previous[after] = before
             else:
                 self.threads["last"][thread] = before
-            self.threads["length"][thread] -= self.memories["length"][position]
             threads[position], previous[position], following[position] = 0, NOBODY, NOBODY
 
     def _put_vectors(self, rows: Array, packed: Sequence[bytes]) -> None:

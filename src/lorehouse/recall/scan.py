@@ -64,7 +64,6 @@ class Background:
 
     passages: int
     passage_length: float
-    memory_length: float
     cosine: float
     spread: float
     query_weight: float  # The whole query's weight, where a term found only once weighs 1.
@@ -100,7 +99,6 @@ def survey(scans: Sequence[Scan], query: Query) -> Background:
     return Background(
         passages=passages,
         passage_length=length / sum(scan.index.passages.size for scan in scans),
-        memory_length=length / sum(scan.index.memories.size for scan in scans),
         cosine=cosine,
         spread=spread,
         query_weight=query_weight,

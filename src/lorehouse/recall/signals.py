@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from lorehouse.recall import analysis
-from lorehouse.recall.candidates import Pool, saturate
+from lorehouse.recall.candidates import Pool
 from lorehouse.recall.columns import Array
 from lorehouse.recall.query import Query
 
@@ -39,6 +39,7 @@ def _own_match(pool: Pool, query: Query) -> Signals:
         "words.passage": words,
         "words.strong": words**2,
         "words.detailed": words * detail,
+        "words.with_meaning": words * np.minimum(meaning, 4) / 3,
         "words.coverage": coverage,
         "words.phrases": np.minimum(np.maximum.reduceat(pool["passage_phrases"], firsts), 2),
         "identifier.exact": held @ background.exactness**2 * citing,
@@ -68,8 +69,8 @@ def _neighbours(pool: Pool, query: Query, own: Signals) -> Signals:
     weights, held = pool.background.weights, pool["counts"] > 0
     before, after = pool.beside(held, "previous"), pool.beside(held, "next")
     earlier = before | pool.beside(before, "previous")
-    window = (held | earlier | after | pool.beside(after, "next")) @ weights
-    scale = max(window.max(), 0.2)
+    window: Array = (held | earlier | after | pool.beside(after, "next")) @ weights
+    scale = max(float(window.max()), 0.2)
     added = (window - own["words.coverage"]) / scale
 
     # A short turn leans on its neighbours for its sense; a long one speaks for itself.
@@ -77,7 +78,7 @@ def _neighbours(pool: Pool, query: Query, own: Signals) -> Signals:
     # An assistant's long turns touch on everything, so lying next to one says little.
     lecture = pool["assistant"] & (pool["passages"] > 1)
     lecture |= pool.beside(lecture, "previous") | pool.beside(lecture, "next")
-    return signals | {
+    signals |= {
         "neighbours.question_meaning": question_meaning,
         "neighbours.question_words": question_words,
         "neighbours.question_when": question_words * query.asks_when,
@@ -86,10 +87,11 @@ def _neighbours(pool: Pool, query: Query, own: Signals) -> Signals:
         "neighbours.added": added,
         "neighbours.added_to_brief": added * brevity,
         "neighbours.added_by_lecture": added * lecture,
-        "neighbours.added_by_previous": (before & ~held) @ weights / scale,
+        "neighbours.added_by_previous": ((before & ~held) @ weights) / scale,
         "words.share": own["words.coverage"] / scale,
         "words.introduced": (held & ~earlier) @ weights,
     }
+    return signals
 
 
 def _session(pool: Pool, query: Query, own: Signals) -> Signals:
@@ -98,13 +100,16 @@ def _session(pool: Pool, query: Query, own: Signals) -> Signals:
     best, match = np.zeros(len(alone)), own["meaning.best"] / 3 + words
     np.maximum.at(best, pool["thread_slot"], match)
     best = np.where(alone, match, best.take(pool["thread_slot"]))
-    lengths = pool["thread_length"] / max(pool["thread_length"].sum() / len(alone), 1)
-    in_thread = saturate(pool["thread_counts"] / 2, lengths[:, None]) @ pool.background.weights
+    # A word marks a session out if few of the candidates' sessions have it.
+    held = pool["in_thread"] & ~alone[:, None]
+    sessions = held[pool["thread_slot"] == np.arange(len(alone))]
+    rarity = np.log1p(len(sessions) / (sessions.sum(axis=0) + 0.5)) * ~pool.background.is_name
+    in_thread = held @ rarity / max(rarity.sum(), 1)
     return {
         "session.best_turn": best,
         # Several answers are seldom all in one session.
         "session.one_of_several": best * query.asks_several,
-        "session.words": np.where(alone, words, _scaled(in_thread * ~alone)),
+        "session.words": np.where(alone, words, _scaled(in_thread)),
     }
 
 

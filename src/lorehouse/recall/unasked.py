@@ -1,0 +1,40 @@
+"""The stricter test for a memory that is put before an agent which did not ask for one.
+
+Most prompts are orders that need no memory, and a large store holds something like each of them.
+Such chance matches are mostly passing remarks in long messages. `benchmarks/noise.py` measures it.
+"""
+
+import math
+
+from lorehouse.recall.english import EVERYDAY, PLEASANTRIES, STOP_WORDS
+from lorehouse.recall.terms import words
+
+_ACKNOWLEDGING = """alright approved awesome carry cheers cool correct don exactly excellent fine
+    going keep lgtm ll looks lot next nice nope perfect please pls proceed resume retry right s
+    sounds stop t thx ty wait worked works y yep yup"""
+_EMPTY = STOP_WORDS | EVERYDAY | PLEASANTRIES | frozenset(words(_ACKNOWLEDGING))
+_SMALL_STORE, _SHORT_MESSAGE, _LONG_MESSAGE = 100, 300, 4_000
+# Weights in log-odds. Size and length count by their logarithms, from the sizes above.
+_DOUBT, _PER_SCORE, _PER_SIZE, _PER_LENGTH, _PER_SIZE_AND_LENGTH = 2.4, 0.6, 0.3, 0.6, 0.28
+_MOST_SIZE = 5.0
+_SURE = 8.0
+
+
+def is_acknowledgement(prompt: str) -> bool:
+    """Whether a prompt names nothing to look for: "thanks, carry on", or "2" to pick an option."""
+    return len(prompt) < 200 and all(
+        word in _EMPTY or (word.isascii() and len(word) == 1) for word in words(prompt)
+    )
+
+
+def confidence(relevance: float, score: float, chars: int, stored: int) -> float:
+    """From 0 to 1, for a hit of so many characters among so many memories."""
+    size = min(math.log(max(stored / _SMALL_STORE, 1)), _MOST_SIZE)
+    length = math.log(min(max(chars, _SHORT_MESSAGE), _LONG_MESSAGE) / _SHORT_MESSAGE)
+    evidence = _log_odds(relevance) + _PER_SCORE * _log_odds(score)
+    doubt = _DOUBT + _PER_SIZE * size + length * (_PER_LENGTH + _PER_SIZE_AND_LENGTH * size)
+    return 1 / (1 + math.exp(doubt - evidence))
+
+
+def _log_odds(share: float) -> float:
+    return max(-_SURE, min(_SURE, math.log((share + 1e-9) / (1 - share + 1e-9))))
