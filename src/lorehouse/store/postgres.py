@@ -8,6 +8,7 @@ from sqlalchemy.exc import ArgumentError
 
 from lorehouse.errors import InvalidInputError, StoreError, UnavailableError
 from lorehouse.store.database import Database, transaction
+from lorehouse.store.schema.base import add_postgres_options
 
 _CONNECTION_DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "30000"}
 
@@ -24,6 +25,7 @@ class PostgresDatabase(Database):
             ) from None
         where = url.difference_update_query(["password"]).render_as_string(hide_password=True)
         url = url.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **url.query})
+        add_postgres_options()
         try:
             super().__init__(
                 url,

@@ -18,5 +18,11 @@ RowId = BigInteger().with_variant(Integer(), "sqlite")
 
 def sparse_index(*columns: Column[Any]) -> Index:
     """An index that leaves out the many rows whose last column is NULL."""
-    present = columns[-1].is_not(None)
-    return Index(None, *columns, sqlite_where=present, postgresql_where=present)
+    return Index(None, *columns, sqlite_where=columns[-1].is_not(None))
+
+
+def add_postgres_options() -> None:
+    """Apart from the tables, since naming a dialect imports it, and every cold start would wait."""
+    for table in metadata.tables.values():
+        for index in table.indexes:
+            index.dialect_kwargs["postgresql_where"] = index.dialect_options["sqlite"]["where"]

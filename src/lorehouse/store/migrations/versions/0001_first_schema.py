@@ -11,6 +11,28 @@ ROW_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "activity",
+        sa.Column("id", ROW_ID, nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("namespace_id", sa.Integer(), nullable=True),
+        sa.Column("memory_id", sa.Text(), nullable=True),
+        sa.Column("row", sa.BigInteger(), nullable=True),
+        sa.Column("memories", sa.Integer(), nullable=True),
+        sa.Column("text_id", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_activity_namespace_id_id", "activity", ["namespace_id", "id"])
+    op.create_index(
+        "ix_activity_namespace_id_memory_id_text_id",
+        "activity",
+        ["namespace_id", "memory_id", "text_id"],
+        sqlite_where=sa.text("text_id IS NOT NULL"),
+        postgresql_where=sa.text("text_id IS NOT NULL"),
+    )
+    op.create_index("ix_activity_workspace_id_id", "activity", ["workspace_id", "id"])
+    op.create_table(
         "audit",
         sa.Column("id", ROW_ID, nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
@@ -28,6 +50,46 @@ def upgrade() -> None:
     op.create_index("ix_audit_at", "audit", ["at"])
     op.create_index("ix_audit_workspace_id_id", "audit", ["workspace_id", "id"])
     op.create_table(
+        "buffer_messages",
+        sa.Column("generation", sa.Text(), nullable=False),
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("text_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("generation", "number"),
+    )
+    op.create_table(
+        "buffer_resources",
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("text_id", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("workspace_id", "id"),
+    )
+    op.create_table(
+        "buffer_windows",
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("resource", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("generation", sa.Text(), nullable=False),
+        sa.Column("on_redis", sa.Boolean(), nullable=False),
+        sa.Column("first", sa.BigInteger(), nullable=False),
+        sa.Column("next", sa.BigInteger(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column("quotes", sa.JSON(), nullable=False),
+        sa.Column("summary_tokens", sa.BigInteger(), nullable=False),
+        sa.Column("archived", sa.BigInteger(), nullable=False),
+        sa.Column("updated_at", sa.BigInteger(), nullable=False),
+        sa.Column("flushed_at", sa.BigInteger(), nullable=True),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("workspace_id", "resource", "key"),
+        sa.UniqueConstraint("generation"),
+    )
+    op.create_index(
+        "ix_buffer_windows_workspace_id_expires_at",
+        "buffer_windows",
+        ["workspace_id", "expires_at"],
+        sqlite_where=sa.text("expires_at IS NOT NULL"),
+        postgresql_where=sa.text("expires_at IS NOT NULL"),
+    )
+    op.create_table(
         "derivations",
         sa.Column("namespace_id", sa.Integer(), nullable=False),
         sa.Column("memory_id", sa.Text(), nullable=False),
@@ -44,6 +106,25 @@ def upgrade() -> None:
         sa.Column("id", ROW_ID, autoincrement=False, nullable=False),
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "heartbeats",
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("error_rate", sa.Float(), nullable=True),
+        sa.Column("active_tasks", sa.BigInteger(), nullable=True),
+        sa.Column("uptime_seconds", sa.Float(), nullable=True),
+        sa.Column("text_id", sa.BigInteger(), nullable=True),
+        sa.Column("namespace_id", sa.Integer(), nullable=True),
+        sa.Column("memory_id", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("workspace_id"),
+    )
+    op.create_index(
+        "ix_heartbeats_namespace_id_memory_id",
+        "heartbeats",
+        ["namespace_id", "memory_id"],
+        sqlite_where=sa.text("memory_id IS NOT NULL"),
+        postgresql_where=sa.text("memory_id IS NOT NULL"),
     )
     op.create_table(
         "jobs",
@@ -157,6 +238,15 @@ def upgrade() -> None:
     )
     op.create_index("ix_namespaces_lead_id", "namespaces", ["lead_id"])
     op.create_table(
+        "plugin_namespaces",
+        sa.Column("namespace_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("expires_at", sa.BigInteger(), nullable=True),
+        sa.Column("text_id", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("namespace_id"),
+    )
+    op.create_table(
         "replays",
         sa.Column("workspace_id", sa.Text(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
@@ -172,6 +262,11 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("actions", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("root_id", "name"),
+    )
+    op.create_table(
+        "skill_candidates",
+        sa.Column("row", ROW_ID, autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("row"),
     )
     op.create_table(
         "store_state",
