@@ -5,6 +5,7 @@ import os
 from lorehouse.client.clients import AsyncClient, Client
 from lorehouse.client.operations import JOB_KINDS
 from lorehouse.client.transports import Embedded
+from lorehouse.core import telemetry
 from lorehouse.core.access import Credentials
 from lorehouse.core.engine import Core
 from lorehouse.errors import InvalidInputError
@@ -76,7 +77,13 @@ def open_core(target: Target, settings: Settings, *, worker: bool = True) -> Cor
         raise InvalidInputError(
             "this needs the database itself (a path or postgresql://...), not a server's address"
         )
-    return Core(address, settings, JOB_KINDS, worker=worker)
+    core = Core(address, settings, JOB_KINDS, worker=worker)
+    try:
+        telemetry.observe(core)
+    except BaseException:
+        core.close()
+        raise
+    return core
 
 
 def is_server(address: str) -> bool:

@@ -6,16 +6,22 @@ from importlib.util import find_spec
 from fastapi import FastAPI, Request, Response
 from starlette.responses import JSONResponse
 
+from lorehouse.core import telemetry
+from lorehouse.core.access import AUDIT
 from lorehouse.core.engine import Core
 from lorehouse.errors import StoreError, UnavailableError
-from lorehouse.http import errors, gate, native, openapi
+from lorehouse.http import errors, gate, mcp, native, openapi
 from lorehouse.http.rates import RateLimit
+from lorehouse.http.requests import identify
 
 
 def create_app(core: Core) -> FastAPI:
     """Whoever opened the core closes it."""
-    # FastAPI's pages of documentation load their scripts from another host.
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app = FastAPI(
+        openapi_url=None,  # FastAPI's pages of documentation load scripts from another host.
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # URLs hold queries' text.
+    )
     app.state.core = core
     app.state.authenticators = []
     app.state.rate_limit = RateLimit(core.settings.server.requests_per_minute)
@@ -23,6 +29,9 @@ def create_app(core: Core) -> FastAPI:
     native.install(app)
     app.add_route("/healthz", _health, ["GET"])
     app.add_route("/openapi.json", _openapi, ["GET"])
+    if core.settings.telemetry.metrics:
+        app.add_route("/metrics", _metrics, ["GET"])
+    mcp.install(app, core)
     for name in ("molecule", "honcho", "buffers", "inspector"):
         if find_spec(f"lorehouse.http.{name}"):
             module = import_module(f"lorehouse.http.{name}")
@@ -40,6 +49,12 @@ def _health(request: Request) -> Response:
         # The cause names the database's host, and anyone may ask here.
         raise UnavailableError("the database is unavailable; check that it is running") from error
     return JSONResponse({"status": "ok"})
+
+
+def _metrics(request: Request) -> Response:
+    identify(request).require(AUDIT)
+    text = telemetry.metrics_text(request.app.state.core)
+    return Response(text, media_type="text/plain; version=0.0.4")
 
 
 def _openapi(request: Request) -> Response:

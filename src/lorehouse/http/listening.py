@@ -1,9 +1,9 @@
 """Put an app on a port: in this thread until a signal, in another thread, or in many processes."""
 
 import contextlib
-import logging
 import os
 import socket
+import tempfile
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -14,11 +14,10 @@ from uvicorn.supervisors import Multiprocess
 
 from lorehouse.client import open_core
 from lorehouse.core.engine import Core
+from lorehouse.core.telemetry import SHARED_METRICS
 from lorehouse.errors import InvalidInputError, StoreError
 from lorehouse.http.app import create_app
 from lorehouse.settings import load_settings
-
-logger = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 10
 
@@ -48,7 +47,9 @@ def run_processes(address: str, host: str, listener: socket.socket, count: int) 
     # Each process opens the store anew, from what it inherits.
     os.environ.update(LOREHOUSE_DB=address, LOREHOUSE_SERVER__HOST=host)
     config = _config(f"{__name__}:configured_app", factory=True, workers=count)
-    Multiprocess(config, sockets=[listener]).run()
+    with tempfile.TemporaryDirectory(prefix="lorehouse-metrics-") as folder:
+        os.environ[SHARED_METRICS] = folder
+        Multiprocess(config, sockets=[listener]).run()
 
 
 def configured_app() -> FastAPI:

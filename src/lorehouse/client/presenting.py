@@ -1,0 +1,41 @@
+"""Memories as a tool gives them to a model.
+
+Where a memory came from stands in fields beside its text, never in it, so no text can forge it.
+"""
+
+import json
+from typing import Any
+
+from lorehouse.recall.context import quote
+from lorehouse.records import Hit, Memory
+
+_EXCERPT_CHARS = 2_000
+
+
+def whole(memory: Memory) -> dict[str, Any]:
+    shown = {
+        "id": memory.id,
+        "scope": memory.scope,
+        "shared_by": None if memory.scope == "LOCAL" else memory.author_name,
+        "at": memory.at.isoformat(timespec="seconds"),
+        "speaker": memory.speaker,
+        "subject": memory.subject,
+        "content": memory.content,
+    }
+    return {name: value for name, value in shown.items() if value is not None}
+
+
+def brief(hit: Hit) -> dict[str, Any]:
+    """A long memory is cut to the passage that matched, so that it cannot fill the prompt."""
+    if len(hit.content) <= _EXCERPT_CHARS:
+        return whole(hit)
+    return whole(hit) | {"content": hit.passage[:_EXCERPT_CHARS], "excerpt": True}
+
+
+def as_text(value: object) -> str:
+    """JSON in which no string can close a tag of the prompt around it, or start a line."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{quote(k)}: {as_text(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",\n".join(map(as_text, value)) + "]"
+    return quote(value) if isinstance(value, str) else json.dumps(value)

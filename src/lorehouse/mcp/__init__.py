@@ -1,0 +1,5 @@
+"""Lorehouse as an MCP server, over any client."""
+
+from lorehouse.mcp.server import create_server, serve_stdio
+
+__all__ = ["create_server", "serve_stdio"]
