@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from pydantic import BeforeValidator
 
 from lorehouse import limits
-from lorehouse.core import storing
+from lorehouse.core import statements, storing
 from lorehouse.core.access import WRITE, Grant
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import draft, fingerprint
@@ -115,7 +115,7 @@ def _add_once(call: Call, grant: Grant, drafts: list[Draft]) -> Added:
         if made.fingerprint not in ids and made.fingerprint not in buried:
             ids[made.fingerprint] = made.id
             new.append(made)
-    storing.store(call, counters, new)
+    statements.note(call.tx, new, storing.store(call, counters, new))
     given = [ids.get(one) for one in fingerprints]
     forgotten = given.count(None)
     call.details |= {"count": len(new), "content_length": sum(len(one.content) for one in new)}

@@ -1,1 +1,55 @@
-"""Peers and sessions."""
+"""Peers and sessions. One that only turns name has no row here until something is said of it."""
+
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, Table, Text
+
+from lorehouse.store.schema.base import metadata
+from lorehouse.store.schema.memory import memories
+
+
+def _described(name: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("namespace_id", Integer, primary_key=True),
+        Column("name", Text, primary_key=True),
+        Column("author", Text, nullable=False),
+        Column("created_at", BigInteger, nullable=False),
+        # Copied from the configuration, for queries.
+        Column("observe_me", Boolean),
+        # Metadata and configuration, as JSON in `texts`.
+        Column("text_id", BigInteger),
+    )
+
+
+peers = _described("peers")
+sessions = _described("sessions")
+
+# One row for each stay of a peer in a session.
+members = Table(
+    "members",
+    metadata,
+    Column("namespace_id", Integer, primary_key=True),
+    Column("session", Text, primary_key=True),
+    Column("peer", Text, primary_key=True),
+    Column("joined_at", BigInteger, primary_key=True),
+    Column("left_at", BigInteger),
+    Column("observe_me", Boolean),
+    Column("observe_others", Boolean),
+)
+Index(None, members.c.namespace_id, members.c.peer)
+
+# The turns in which speakers describe themselves. `peer` and `matter` are hashes.
+statements = Table(
+    "statements",
+    metadata,
+    Column("row", BigInteger, primary_key=True),
+    Column("matter", BigInteger, primary_key=True),
+    Column("peer", BigInteger, nullable=False),
+    Column("at", BigInteger, nullable=False),
+)
+Index(None, statements.c.peer, statements.c.at, statements.c.row)
+Index(None, statements.c.peer, statements.c.matter, statements.c.at, statements.c.row)
+
+Index(None, memories.c.namespace_id, memories.c.speaker, memories.c.session)
+# A session's latest turns, or its summary, without reading the rest of it.
+Index(None, memories.c.namespace_id, memories.c.session, memories.c.kind, memories.c.at)

@@ -1,0 +1,171 @@
+"""Find what speakers say about themselves, in English, without an LLM.
+
+The rules lean towards missing a statement, which recall still finds, over crediting a speaker
+with someone else's words.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from lorehouse.recall.english import STOP_WORDS
+from lorehouse.recall.terms import fold
+from lorehouse.store import statements
+from lorehouse.store.memories import Draft
+
+_READ_CHARS = 4_000
+_SENTENCE_CHARS = 300
+_MATTER_WORDS = 4
+
+_WRITING = r"(?:e-?mail|mail|message|letter|note|memo|post|review|comment|reply|bio|cv|resume|text)"
+_QUOTED = re.compile(
+    r"```.*?(?:```|\Z)|`[^`\n]*`|^[ \t]*>[^\n]*|<([a-z][\w-]*)[^<>]*>.*?</\1>"
+    r'|""".*?(?:"""|\Z)|(?<!\d)"[^"]*(?:"|\Z)|[“„][^”“]*(?:[”“]|\Z)|«[^»]*(?:»|\Z)'
+    r"|(?<![\w.!?])'(?=\w).*?'(?!\w)",
+    re.I | re.M | re.S,
+)
+# Where another's text begins. Nothing marks its end, so all that follows is set aside.
+_PASTE_BEGINS = re.compile(
+    r"^[ \t*]*(?:from|to|cc|subject|sent|date)\**:|^[ \t]*[-_=]{3,}|forwarded message|\bfwd?:"
+    r"|\b(?:wrote|writes|said|says|sent|replied|reads|texted|posted|asked)\b[^.!?:\n]{0,60}:"
+    r"|\b(?:wrote|sent|forwarded|emailed|texted|received|got) (?:me |us )?(?:this|the following)\b"
+    rf"|\b(?:this|following|here(?:'s| is)(?: \S+){{1,3}}) {_WRITING}\b"
+    rf"|\b{_WRITING} (?:from|by|below|i got|i received)\b|\bpast(?:ed|ing)\b"
+    r"|\b(?:translate|proofread|rewrite|summari[sz]e|pretend|role-?play)\b"
+    r"|(?<!about me)(?<!about myself):[ \t]*\n|\n[ \t]*(?:hi|hello|hey|dear)\b[^\n]{0,40}[,!]",
+    re.I | re.M,
+)
+# A signature, or a look back at "the email above": what came before it may be anyone's.
+_PASTE_ENDS = re.compile(
+    r"\b(?:best|regards|wishes|sincerely|cheers|thanks|thank you|yours|warmly)"
+    r"(?:,?[ \t]*\n\s*|, )(?-i:[A-Z])[\w.-]*(?: [\w.-]+){0,2}[ \t]*$|^-- ?$|^sent from my\b"
+    rf"|\b{_WRITING} above\b|\bthe above\b|\A\s*dear\b",
+    re.I | re.M,
+)
+_BACKWARD = re.compile(rf"\bth(?:is|at) {_WRITING}\b[^\n:]{{0,80}}\s*\Z", re.I)
+
+_SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S)|(?<=\b[DM]r)\.|(?<=\bMs)\.)+[.!?]?")
+_OPENER = (
+    r"(?:[-*•] |(?:hi|hello|hey|well|oh|so|also|and|but|yes|yeah|no|actually|now|btw|by the way"
+    r"|fyi|honestly|personally|correction|update|sorry|remember that|note that|these days)"
+    r"\b[,:!]? )*"
+)
+_NOW = r"(?:(?:now|just|also|really|still|actually|currently|recently|finally|absolutely) )*"
+_NOT = r"(?:(?:do not|don't|no longer|never) )?"
+_I = rf"i(?:'ve| have)? {_NOW}{_NOT}{_NOW}"
+_I_AM = rf"(?:i'm|i am|im) {_NOW}(?:not |no longer )?"
+_FILLER = r"(?!(?:bit|little|lot|tad|big fan|huge fan|fan)\b)"
+
+# A person has one of each of these at a time, so a later statement corrects an earlier one.
+_SINGLE = {
+    "name": rf"my name(?:'s| is)|(?:please |you can )?call me (?-i:[A-Z])|i go by "
+    rf"|{_I_AM}(?-i:[A-Z][a-z]+)(?:[,.!]|$| and )",
+    "pronouns": r"my pronouns are",
+    "age": rf"{_I_AM}\d\d(?: years old|[,.!]|$)|{_I}turned \d\d\b",
+    "home": rf"{_I}(?:live|reside) in |{_I_AM}(?:based|living) in "
+    rf"|{_I}(?:moved|relocated) (?:back )?to (?-i:[A-Z])",
+    "origin": rf"{_I_AM}(?:originally )?from |i grew up in ",
+    "employer": rf"{_I}work (?:at|for) |{_I_AM}working (?:at|for) "
+    rf"|{_I}(?:started|got|took) (?:a (?:new )?job|working) at ",
+    "occupation": rf"{_I}work as |{_I_AM}working as |my (?:job|role|title) is ",
+    "diet": rf"{_I_AM}(?:an? )?(?:vegan|vegetarian|pesc[ae]tarian)\b",
+    "time zone": r"my time ?zone is",
+}
+# Of these there may be many, told apart by the words that follow.
+_MANY = {
+    "taste": rf"{_I}{_NOW}(?:like|love|enjoy|prefer|adore|hate|dislike|can't stand) "
+    rf"|{_I_AM}(?:into|a (?:big |huge )?fan of|interested in|passionate about) ",
+    "health": rf"{_I_AM}(?:allergic|intolerant) to |i was diagnosed with ",
+    "habit": rf"{_I}(?:(?:always|usually|often|mostly|normally) )?"
+    r"(?:use|speak|play|drink|eat|drive|study|teach|own|volunteer) |i (?:always|usually|never) ",
+    "being": rf"{_I_AM}(?:an? {_FILLER}|(?=married|engaged|divorced|retired|pregnant|learning))"
+    r"|i was born ",
+    "family": r"i have (?=(?:an?|one|two|three|four|\d) (?:\w+ )?"
+    r"(?:dog|cat|kid|child|son|daughter|brother|sister|degree))",
+}
+_OWNED = (
+    r"my (?P<owned>favou?rite \w+(?: \w+)?|birthday|wife|husband|partner|manager|native language)"
+    r"(?P<named>'s name)? (?:is|are) "
+)
+_PATTERNS = _SINGLE | _MANY
+_TOPICS = list(_PATTERNS)
+_CLAIM = re.compile(
+    rf"(?:^{_OPENER}|,? (?:and|but) |; )(?:{_OWNED}|"
+    + "|".join(f"(?P<t{n}>{pattern})" for n, pattern in enumerate(_PATTERNS.values()))
+    + ")",
+    re.I,
+)
+_FIRST_PERSON = re.compile(r"\b(?:i|im|my|me)\b", re.I)
+_SUPPOSED = re.compile(r"\b(?:if|suppose|imagine|said|says|told|claims?|wrote)\b", re.I)
+# "I love that" is a remark on the conversation, not on its speaker.
+_POINTING = re.compile(r"(?:it|that|this|these|those|you|your|how|what|the (?:idea|way))\b", re.I)
+_PADDING = STOP_WORDS | {"anymore", "longer", "now", "really", "lot", "days", "much", "actually"}
+
+LASTING = tuple(_SINGLE)
+
+
+class Statement(NamedTuple):
+    text: str
+    matter: str
+    """What it is about. Of two statements on one matter, the later holds."""
+
+
+def own_words(text: str) -> str:
+    """The start of a message, without what its speaker quoted or pasted."""
+    head = text[:_READ_CHARS].replace("\r\n", "\n").replace("’", "'").replace("‘", "'")
+    begins = _PASTE_BEGINS.search(head)
+    own = head[: begins.start()] if begins else head
+    unmarked = not begins or _BACKWARD.match(head, begins.start())
+    if _PASTE_ENDS.search(own) or (unmarked and (begins or _PASTE_ENDS.search(text[-500:]))):
+        return ""
+    return _QUOTED.sub("…", own)
+
+
+def statements_in(text: str) -> list[Statement]:
+    """The sentences in which a speaker describes themselves, one for each matter."""
+    if not _FIRST_PERSON.search(text, 0, _READ_CHARS):
+        return []
+    found: dict[str, Statement] = {}
+    for match in _SENTENCE.finditer(own_words(text)):
+        sentence = match[0].strip()
+        if len(sentence) <= _SENTENCE_CHARS and sentence[-1:] != "?" and "…" not in sentence:
+            found |= {matter: Statement(sentence, matter) for matter in _matters(sentence)}
+    return list(found.values())
+
+
+def note(tx: Connection, drafts: Sequence[Draft], rows: Sequence[int]) -> None:
+    """Index the statements of new turns, so that a profile need not read every turn."""
+    found = [
+        (row, made.speaker, one.matter, made.at)
+        for made, row in zip(drafts, rows, strict=True)
+        if made.kind == "turn" and made.speaker
+        for one in statements_in(made.content)
+    ]
+    statements.add(tx, found)
+
+
+def _matters(sentence: str) -> Iterator[str]:
+    for claim in _CLAIM.finditer(sentence):
+        if _SUPPOSED.search(sentence, 0, claim.start()):
+            return
+        if owned := claim["owned"]:
+            # A wife's name, job and whereabouts all begin alike, and none corrects another.
+            is_one = claim["named"] or owned.lower().startswith(("fav", "birthday", "native"))
+            rest = "" if is_one else _about(sentence[claim.end() :])
+            yield f"{fold(owned).replace('favourite', 'favorite')}:{rest}"
+            continue
+        topic = _TOPICS[int(str(claim.lastgroup)[1:])]
+        if topic in _SINGLE:
+            yield topic
+        elif not _POINTING.match(sentence, claim.end()) and (
+            about := _about(sentence[claim.end() :])
+        ):
+            yield f"{topic}:{about}"
+
+
+def _about(rest: str) -> str:
+    clause = re.split(r"[,;:(]| (?:and|but|because|since|so|when|over) ", fold(rest))[0]
+    telling = [word for word in re.findall(r"\w[\w+#]*", clause) if word not in _PADDING]
+    return " ".join(telling[:_MATTER_WORDS])

@@ -1,0 +1,1 @@
+"""Who takes part in conversations, what is known of them, and questions to memory."""

@@ -1,0 +1,82 @@
+"""Say something about a peer: one fact, or its whole card."""
+
+import hashlib
+import uuid
+from typing import Annotated
+
+from pydantic import Field
+
+from lorehouse.core.access import WRITE
+from lorehouse.core.call import Call
+from lorehouse.core.cleaning import clean_label, draft
+from lorehouse.core.forgetting import forget
+from lorehouse.core.lookup import show
+from lorehouse.core.operation import operation
+from lorehouse.core.remembering import remember
+from lorehouse.records import Memory
+from lorehouse.records.fields import Label, Text
+from lorehouse.store import memories, namespaces
+
+CARD = "peer-card"
+_CARD_LINES = 100
+
+
+def card_key(observer: str | None) -> str:
+    """A card is one fact, a line to a line. Its key makes the next card correct it."""
+    return f"{CARD}:{hashlib.sha256(observer.encode()).hexdigest()[:16]}" if observer else CARD
+
+
+@operation(WRITE)
+def observe(
+    call: Call,
+    peer: Label,
+    content: Text,
+    *,
+    observer: Label | None = None,
+    session: Label | None = None,
+    supersedes: Label | None = None,
+    source: Label | None = None,
+    scope: Label | None = None,
+) -> Memory:
+    """Store a fact about `peer`, as its `subject`. One held by an `observer`, as its `speaker`,
+    is left out of other observers' views. Two observers may hold the same fact.
+    """
+    grant = call.destination(scope)
+    made = draft(call, content, kind="fact", subject=peer, speaker=observer)
+    counters = namespaces.lock_one(call.tx, grant.id)
+    for one in memories.having(call.tx, grant.id, "fingerprint", [made.fingerprint], current=True):
+        held = (one.speaker, one.author) == (made.speaker, made.author)
+        if held and supersedes is None and memories.is_kept(one, counters.retention, call.now):
+            return show(call, one.row)
+    return remember(
+        call,
+        content,
+        # With an id of its own it is no repeat of what another observer holds.
+        id=str(uuid.uuid4()),
+        scope=grant.name,
+        subject=peer,
+        speaker=observer,
+        session=session,
+        supersedes=supersedes,
+        source=source,
+    )
+
+
+@operation(WRITE)
+def set_card(
+    call: Call,
+    peer: Label,
+    lines: Annotated[list[Text], Field(max_length=_CARD_LINES)],
+    *,
+    observer: Label | None = None,
+    scope: Label | None = None,
+) -> Memory | None:
+    """Set a peer's card, for everyone or for one observer. No lines: it is chosen again by itself."""
+    grant, key = call.destination(scope), card_key(clean_label(observer))
+    if lines:
+        content = "\n".join(" ".join(line.split()) for line in lines)
+        return remember(call, content, scope=grant.name, subject=peer, speaker=observer, key=key)
+    for card in memories.having(call.reader, grant.id, "key", [key], current=True):
+        if card.subject == clean_label(peer):
+            forget(call, card.id, scope=grant.name)
+    return None

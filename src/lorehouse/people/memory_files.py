@@ -1,0 +1,74 @@
+"""The files in which assistants keep notes of their own: MEMORY.md, USER.md and SOUL.md."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+USER = "user"
+ASSISTANT = "assistant"
+NAMES = ("MEMORY.md", "USER.md", "SOUL.md")
+
+_SEPARATOR = re.compile(r"\s*§\s*")
+_HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)")
+_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+")
+_RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
+_COMMENT = re.compile(r"(?ms)^<!--.*?(-->|\Z)")
+_FENCE = re.compile(r"\s*(```|~~~)")
+
+
+def known_name(file_name: str) -> str | None:
+    return next((name for name in NAMES if name.lower() == file_name.lower()), None)
+
+
+def note_fields(name: str, user: str = USER, assistant: str = ASSISTANT) -> dict[str, Any]:
+    """What every entry of the file `name` has in common."""
+    return {"subject": assistant if name == "SOUL.md" else user, "tags": [name]}
+
+
+def entries(name: str, text: str) -> Iterator[tuple[int, str]]:
+    """Each entry with its line: those between § lines, or else Markdown's items and paragraphs."""
+    lines = re.split(r"\r\n?|\n", text)
+    start = text.lstrip()
+    # With one entry in it, a file of § entries has no § yet.
+    free_form = name == "SOUL.md" or _HEADING.match(start) or _ITEM.match(start)
+    if free_form and not any(map(_SEPARATOR.fullmatch, lines)):
+        return _markdown(lines)
+    return separated(lines)
+
+
+def separated(lines: list[str]) -> Iterator[tuple[int, str]]:
+    start = 0
+    for end, line in enumerate([*lines, "§"]):
+        if _SEPARATOR.fullmatch(line):
+            if text := "\n".join(lines[start:end]).strip():
+                yield next(n + 1 for n in range(start, end) if lines[n].strip()), text
+            start = end + 1
+
+
+def _markdown(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """An entry starts with its heading, without which "Short, no emoji" would say nothing."""
+    heading, block, first, fenced = "", list[str](), 0, False
+    text = _COMMENT.sub(_without_comment, "\n".join(lines))
+    for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
+        title, item = _HEADING.match(line), _ITEM.match(line)
+        blank = not line or _RULE.fullmatch(line)
+        if not fenced and (title or item or blank):
+            if block:
+                yield first, heading + "\n".join(block).strip()
+            block = []
+            if title:
+                label = title[1].strip("#: ")
+                heading = "" if known_name(label.split(" ")[0]) else f"{label}: "
+            if title or blank:
+                continue
+            line = _ITEM.sub("", line, count=1)
+        fenced ^= bool(_FENCE.match(line))
+        first = first if block else number
+        block.append(line)
+    if block:
+        yield first, heading + "\n".join(block).strip()
+
+
+def _without_comment(found: re.Match[str]) -> str:
+    """A comment is a template's advice to its reader. Its line breaks stay, for line numbers."""
+    return "\n" * found[0].count("\n") if found[1] else found[0]

@@ -1,0 +1,187 @@
+"""Sessions and their members."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from pydantic import BeforeValidator, Field
+from sqlalchemy import func, insert, select, union, update
+
+from lorehouse import limits, times
+from lorehouse.core.access import READ, WRITE, Grant
+from lorehouse.core.call import Call
+from lorehouse.core.cleaning import clean_label, clean_labels
+from lorehouse.core.operation import operation
+from lorehouse.errors import InvalidInputError
+from lorehouse.people.directory import Directory, place, visible
+from lorehouse.people.peers import PEERS
+from lorehouse.records import Forgotten
+from lorehouse.records.fields import Count, Label, Labels, Metadata, PageSize
+from lorehouse.records.people import Listing, Member, Observing, Session
+from lorehouse.store import namespaces
+from lorehouse.store.memories import column
+from lorehouse.store.people import member
+from lorehouse.store.schema.people import members, sessions
+
+SESSIONS = Directory("session", sessions, ("session",))
+
+
+def _by_name(value: object) -> object:
+    names = [value] if isinstance(value, str) else value
+    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+        return {name: {} for name in names}
+    return value
+
+
+if TYPE_CHECKING:
+    Joining = Sequence[str] | Mapping[str, Observing | Mapping[str, bool | None]]
+else:
+    Joining = Annotated[
+        dict[Label, Observing], Field(max_length=limits.PAGE_ITEMS), BeforeValidator(_by_name)
+    ]
+
+
+@operation(WRITE, secret=True)
+def save_session(
+    call: Call,
+    session: Label,
+    *,
+    peers: Joining | None = None,
+    leaving: Labels | None = None,
+    metadata: Metadata | None = None,
+    configuration: Metadata | None = None,
+    scope: Label | None = None,
+) -> Session:
+    """Get a session, making it if need be. `metadata` and `configuration` replace what it had.
+
+    `peers` join it now, unless they are in it: names, or a mapping of names to `observe_me` and
+    `observe_others`. Those `leaving` see nothing that is said from now on.
+    """
+    grant, name = call.destination(scope), clean_label(session)
+    joining = {clean_label(k): v for k, v in cast(dict[str, Observing], peers or {}).items()}
+    going = clean_labels(leaving)
+    if both := joining.keys() & going:
+        raise InvalidInputError(f"leaving: {min(both)!r} is among the peers that join too")
+    SESSIONS.save(call, grant, name, metadata=metadata, configuration=configuration)
+    if (joining or going) and _changes(_members(call, grant, name), joining, going):
+        namespaces.lock_one(call.tx, grant.id)
+        # Read again under the lock, so that two callers do not both begin a stay.
+        for peer, old, new in _changes(_members(call, grant, name), joining, going):
+            _apply(call, grant, name, peer, old, new)
+    return _show(call, grant, SESSIONS.fields(call, grant, name))
+
+
+@operation(READ)
+def get_session(call: Call, session: Label, *, scope: Label | None = None) -> Session:
+    """A session that was saved, or that holds a memory."""
+    grant = place(call, scope)
+    return _show(call, grant, SESSIONS.fields(call, grant, clean_label(session)))
+
+
+@operation(READ)
+def list_sessions(
+    call: Call,
+    *,
+    peer: Label | None = None,
+    prefix: Label | None = None,
+    newest_first: bool = False,
+    offset: Count = 0,
+    limit: PageSize = 50,
+    scope: Label | None = None,
+) -> Listing[Session]:
+    """The sessions of one namespace, or those that `peer` is in, in the order they began."""
+    grant, among = place(call, scope), None
+    if peer is not None:
+        name = clean_label(peer)
+        stays = select(member.session).where(member.namespace_id == grant.id, member.peer == name)
+        spoke = select(column.session).where(
+            *visible(call, grant),
+            column.speaker == name,
+            column.kind == "turn",
+            column.session.not_in(stays),
+        )
+        among = select(union(stays.where(member.left_at.is_(None)), spoke).subquery().c[0])
+    found, total = SESSIONS.page(
+        call,
+        grant,
+        prefix=prefix,
+        among=among,
+        newest_first=newest_first,
+        offset=offset,
+        limit=limit,
+    )
+    return Listing([_show(call, grant, fields) for fields in found], total)
+
+
+@operation(WRITE)
+def forget_session(call: Call, session: Label, *, scope: Label | None = None) -> Forgotten:
+    """Erase a session: its memories, what rested only on them, its metadata and its members."""
+    return SESSIONS.forget(call, call.destination(scope), clean_label(session))
+
+
+def _show(call: Call, grant: Grant, fields: dict[str, Any]) -> Session:
+    return Session(**fields, members=_members(call, grant, fields["name"]))
+
+
+def _members(call: Call, grant: Grant, session: str) -> list[Member]:
+    stays = select(members).where(member.namespace_id == grant.id, member.session == session)
+    found = [
+        Member(
+            peer=stay.peer,
+            joined_at=times.from_micros(stay.joined_at),
+            left_at=times.optional_time(stay.left_at),
+            observe_me=stay.observe_me,
+            observe_others=stay.observe_others,
+        )
+        for stay in call.reader.execute(stays)
+    ]
+    speakers = (
+        select(column.speaker, func.min(column.created_at))
+        .where(*visible(call, grant), column.session == session, column.kind == "turn")
+        .group_by(column.speaker)
+    )
+    joined = {one.peer for one in found} | {None}
+    found += [
+        Member(peer=speaker, joined_at=times.from_micros(at))
+        for speaker, at in call.reader.execute(speakers)
+        if speaker not in joined
+    ]
+    return sorted(found, key=lambda one: (one.joined_at, one.peer))
+
+
+def _changes(
+    stays: list[Member], joining: dict[str, Observing], going: list[str]
+) -> list[tuple[str, Member | None, dict[str, bool] | None]]:
+    """For each peer to change: its present stay, and its new settings, or None if it leaves."""
+    present = {stay.peer: stay for stay in stays if stay.left_at is None}
+    changes: list[tuple[str, Member | None, dict[str, bool] | None]] = [
+        (peer, present[peer], None) for peer in dict.fromkeys(going) if peer in present
+    ]
+    for peer, observing in joining.items():
+        wanted, stay = observing.model_dump(exclude_none=True), present.get(peer)
+        if stay is None or any(getattr(stay, name) != value for name, value in wanted.items()):
+            changes.append((peer, stay, wanted))
+    return changes
+
+
+def _apply(
+    call: Call,
+    grant: Grant,
+    session: str,
+    peer: str,
+    stay: Member | None,
+    settings: dict[str, bool] | None,
+) -> None:
+    PEERS.save(call, grant, peer)
+    if stay is not None:
+        SESSIONS.check_may_change(call, grant, session)
+    values: Mapping[str, object] = {"left_at": call.now} if settings is None else settings
+    key = {
+        "namespace_id": grant.id,
+        "session": session,
+        "peer": peer,
+        "joined_at": times.to_micros(stay.joined_at) if stay else call.now,
+    }
+    chosen = update(members).where(*(member[name] == value for name, value in key.items()))
+    # A member who only spoke has no row yet.
+    if stay is None or not call.tx.execute(chosen.values(**values)).rowcount:
+        call.tx.execute(insert(members).values(**key, **values))

@@ -1,0 +1,102 @@
+"""Rows of peers, sessions and members, and who was there to see a turn."""
+
+import json
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, or_, select, update
+
+from lorehouse.store import jobs, texts
+from lorehouse.store.memories import Stored, column
+from lorehouse.store.schema import memory
+from lorehouse.store.schema.people import members, peers, sessions
+
+member = members.c
+_spoken = memory.memories.alias("spoken")
+
+
+def find(connection: Connection, table: Table, namespace_id: int, name: str) -> Stored | None:
+    """A peer's or a session's row, with the `body` of its details."""
+    joined = table.outerjoin(memory.texts, memory.texts.c.id == table.c.text_id)
+    return connection.execute(
+        select(table, memory.texts.c.body)
+        .select_from(joined)
+        .where(table.c.namespace_id == namespace_id, table.c.name == name)
+    ).first()
+
+
+def details_of(stored: Stored | None) -> dict[str, dict[str, Any]]:
+    kept = json.loads(stored.body) if stored is not None and stored.body else {}
+    return {"metadata": {}, "configuration": {}} | kept
+
+
+def describe(tx: Connection, table: Table, stored: Stored, details: dict[str, Any]) -> None:
+    _erase_details(tx, stored.namespace_id, [stored.text_id])
+    tx.execute(
+        update(table)
+        .where(table.c.namespace_id == stored.namespace_id, table.c.name == stored.name)
+        .values(
+            text_id=texts.put(tx, json.dumps(details, ensure_ascii=False)),
+            observe_me=details["configuration"].get("observe_me"),
+        )
+    )
+
+
+def remove(tx: Connection, table: Table, namespace_id: int, name: str | None = None) -> None:
+    """Erase one peer or session, or all of them, with the stays that name it."""
+    chosen = [table.c.namespace_id == namespace_id]
+    stays = [member.namespace_id == namespace_id]
+    if name is not None:
+        chosen.append(table.c.name == name)
+        stays.append((member.peer if table is peers else member.session) == name)
+    text_ids = tx.scalars(delete(table).where(*chosen).returning(table.c.text_id)).all()
+    _erase_details(tx, namespace_id, list(text_ids))
+    tx.execute(delete(members).where(*stays))
+
+
+def remove_all(tx: Connection, namespace_id: int) -> None:
+    for table in (peers, sessions):
+        remove(tx, table, namespace_id)
+
+
+def observable(namespace_id: int) -> ColumnElement[bool]:
+    """Turns whose speaker has not set `observe_me` off, for good or in that session."""
+    for_good = exists().where(
+        peers.c.namespace_id == namespace_id,
+        peers.c.name == column.speaker,
+        peers.c.observe_me.is_(False),
+    )
+    stay = exists().where(
+        member.namespace_id == namespace_id,
+        member.session == column.session,
+        member.peer == column.speaker,
+    )
+    return ~stay.where(member.observe_me.is_(False)) & (
+        ~for_good | stay.where(member.observe_me.is_(True))
+    )
+
+
+def seen_by(namespace_id: int, observer: str) -> ColumnElement[bool]:
+    """Turns that `observer` was there for: as a member at the time, or else as a speaker."""
+    stay = exists().where(
+        member.namespace_id == namespace_id,
+        member.session == column.session,
+        member.peer == observer,
+    )
+    was_there = stay.where(
+        member.observe_others.is_not(False),
+        member.joined_at <= column.created_at,
+        member.left_at.is_(None) | (member.left_at > column.created_at),
+    )
+    spoke = exists().where(
+        _spoken.c.namespace_id == namespace_id,
+        _spoken.c.speaker == observer,
+        _spoken.c.session == column.session,
+        _spoken.c.kind == "turn",
+    )
+    return or_(column.speaker == observer, was_there, ~stay & spoke)
+
+
+def _erase_details(tx: Connection, namespace_id: int, text_ids: list[int | None]) -> None:
+    if present := [one for one in text_ids if one is not None]:
+        texts.erase(tx, present)
+        jobs.enqueue(tx, "erase", namespace_id, namespace_id)
