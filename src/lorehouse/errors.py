@@ -12,6 +12,7 @@ LorehouseError
 ├── StoreError               the store cannot be used as it is
 │   └── UnavailableError     the database or server cannot be reached or written just now
 ├── EmbedderError            the embedding model cannot be loaded or run
+├── LlmError                 the optional LLM cannot be reached, or its reply cannot be used
 └── JobError                 background work failed; the text it was about is safe
 """
 
@@ -68,6 +69,10 @@ class UnavailableError(StoreError):
 
 class EmbedderError(LorehouseError):
     code = "embedder_error"
+
+
+class LlmError(LorehouseError):
+    code = "llm_error"
 
 
 class JobError(LorehouseError):

@@ -92,7 +92,7 @@ class Core:
             caller.require(operation.action)
             result = self._perform(operation, call, arguments, idempotency_key)
             call.release()
-            if not call.committed:
+            if operation.audited and not call.committed:
                 self.audit.later(self.audit.records(operation, call, caller))
             return result
         except BaseException as error:
@@ -101,7 +101,7 @@ class Core:
             self.audit.refusal(operation, call, caller, error)
             raise
         finally:
-            for observer in self.observers:
+            for observer in self.observers if operation.audited or outcome != "success" else ():
                 observer(
                     Report(
                         operation=operation.name,

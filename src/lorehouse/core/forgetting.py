@@ -16,9 +16,10 @@ from lorehouse.errors import InvalidInputError
 from lorehouse.recall.terms import fold
 from lorehouse.records import Filters, Forgotten
 from lorehouse.records.fields import Label, Text
-from lorehouse.store import derivations, memories, namespaces
+from lorehouse.store import derivations, memories, namespaces, people
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Stored, column
+from lorehouse.store.schema.people import sessions
 
 _MATCHES_SHOWN = 100
 
@@ -57,12 +58,14 @@ def forget(
             call, chosen, refused, reach(call, None, everywhere=bool(filters.get("all")))
         )
     gone = erasure.erase(call.tx, chosen)
+    if id is None and not phrase and narrowed <= {"scope", "session"}:
+        _forget_people(call, choose(call, filters), bool(filters.get("all")))
     feed.note_forgetting(call, gone & chosen)
     call.wake_worker()
     call.details["count"] = len(gone)
     result = Forgotten(count=len(gone), derived=len(gone - chosen), refused=refused)
     call.commit(result)
-    if gone and not erasure.scrub(call.core.database):
+    if not erasure.scrub(call.core.database):
         return dataclasses.replace(result, erasure_pending=True)
     return result
 
@@ -95,6 +98,16 @@ def _matching(
         chosen.update(Ref(grant.id, id) for id in allowed)
         refused += len(ids) - len(allowed)
     return chosen, refused
+
+
+def _forget_people(call: Call, selection: Selection, everywhere: bool) -> None:
+    """A whole conversation or namespace takes with it what was noted of its peers and sessions."""
+    for grant in selection.grants:
+        if everywhere or call.caller.may_change(grant, []):
+            for session in selection.labels.get("session", ()):
+                people.remove(call.tx, sessions, grant.id, session)
+            if "session" not in selection.labels:
+                people.remove_all(call.tx, grant.id)
 
 
 def _candidates(

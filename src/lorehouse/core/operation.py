@@ -35,12 +35,14 @@ class Operation(Generic[Params, Result]):
         *,
         secret: bool,
         remote: bool,
+        audited: bool,
     ) -> None:
         self.function = function
         self.name = name
         self.action = action
         self.secret = secret
         self.remote = remote
+        self.audited = audited
 
     def __call__(self, call: Call, /, *args: Params.args, **kwargs: Params.kwargs) -> Result:
         """Run as a part of another operation: in its transaction, under its permission."""
@@ -89,15 +91,28 @@ class Operation(Generic[Params, Result]):
 
 
 def operation(
-    action: str, *, name: str | None = None, secret: bool = False, remote: bool = True
+    action: str,
+    *,
+    name: str | None = None,
+    secret: bool = False,
+    remote: bool = True,
+    audited: bool = True,
 ) -> Callable[[Callable[Concatenate[Call, Params], Result]], Operation[Params, Result]]:
     """Declare an operation that needs the permission `action`.
 
     A `secret` result (a token, or users' text in any form but a `Memory`) is never kept for a
     retry. An operation that is not `remote` touches the machine itself, so no server offers it.
+    One that is not `audited` shows nothing that is stored, so only its refusals are recorded.
     """
 
     def declare(function: Callable[Concatenate[Call, Params], Result]) -> Operation[Params, Result]:
-        return Operation(function, name or function.__name__, action, secret=secret, remote=remote)
+        return Operation(
+            function,
+            name or function.__name__,
+            action,
+            secret=secret,
+            remote=remote,
+            audited=audited,
+        )
 
     return declare

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 
 from lorehouse import limits
-from lorehouse.core import feed
+from lorehouse.core import feed, statements
 from lorehouse.core.call import Call
 from lorehouse.errors import LimitError, QuotaError
 from lorehouse.store import memories, namespaces
@@ -16,6 +16,7 @@ def store(call: Call, counters: Counters, drafts: Sequence[Draft]) -> list[int]:
     if not drafts:
         return []
     rows = memories.add(call.tx, counters, drafts)
+    statements.note(call.tx, drafts, rows)
     save(call, counters)
     feed.note_writes(call, counters, drafts, rows)
     call.enqueue("embed", counters.id, counters.id)

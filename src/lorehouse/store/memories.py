@@ -18,7 +18,7 @@ from sqlalchemy import (
     update,
 )
 
-from lorehouse.store import namespaces, texts
+from lorehouse.store import namespaces, statements, texts
 from lorehouse.store.database import chunks, insert_plain
 from lorehouse.store.namespaces import Counters
 from lorehouse.store.schema import access, memory
@@ -158,6 +158,7 @@ def remove(tx: Connection, counters: Counters, stored: Sequence[Stored]) -> None
     texts.erase(tx, text_ids)
     for rows in chunks([one.row for one in stored]):
         tx.execute(delete(memories).where(column.row.in_(rows)))
+        statements.remove(tx, rows)
         tx.execute(delete(vectors).where(vectors.c.row.in_(rows)))
     counters.stored_rows -= len(stored)
     counters.stored_bytes -= sum(one.size for one in stored)
