@@ -11,11 +11,12 @@ from lorehouse import times
 from lorehouse.core import feed, skills
 from lorehouse.core.access import READ, SELF, scope_of
 from lorehouse.core.call import Call
-from lorehouse.core.cleaning import clean_metadata
+from lorehouse.core.cleaning import clean_label, clean_metadata
 from lorehouse.core.editing import content_hash
 from lorehouse.core.operation import operation
 from lorehouse.core.reading import read_cursor, write_cursor
 from lorehouse.core.selection import reach
+from lorehouse.errors import PermissionDeniedError
 from lorehouse.records import Page, checked
 from lorehouse.records.fields import Label, Labels, Metadata, PageSize, Query
 from lorehouse.records.team import Activity
@@ -103,6 +104,8 @@ def log_activity(
     summary: Query | None = None,
     status: Label = "ok",
     method: Label | None = None,
+    memory_id: Label | None = None,
+    source_id: Label | None = None,
     target_id: Label | None = None,
     error_detail: Query | None = None,
     duration_ms: Amount | None = None,
@@ -111,10 +114,12 @@ def log_activity(
 ) -> int:
     """Add an entry to the caller's feed, redacted, and give its id.
 
-    It is about a memory if its summary ends in `(id=...)` with the start of that memory's id, or
-    its `request_body` has a `memory_id`; and then it is erased with the memory. The feed already
+    An entry about a memory is erased with it. Name the memory in `memory_id`, here or in
+    `request_body`, or end the summary with `(id=...)` around the start of its id. The feed already
     shows each write and each skill promotion, so posting one of those adds nothing.
     """
+    if source_id not in (None, call.caller.id):
+        raise PermissionDeniedError("source_id: must be the caller's own id")
     given = {
         "summary": summary,
         "status": status,
@@ -128,8 +133,8 @@ def log_activity(
     }
     post = clean_metadata(checked(_Post, {"activity": given}).activity)
     row: dict[str, Any] = {"at": call.now, "workspace_id": call.caller.id, "type": activity_type}
-    prefix = _quoted_id(post)
-    about = find_quoted(call, prefix) if prefix else None
+    prefix = clean_label(memory_id) or _quoted_id(post)
+    about = _find_quoted(call, prefix) if prefix else None
     if about is None and activity_type == feed.PROMOTION:
         about = find_packet(call, post["summary"], post["request_body"])
     echoes = {"memory_write": feed.PREVIEWED, feed.PROMOTION: (feed.PROMOTION,)}.get(activity_type)
@@ -149,7 +154,7 @@ def log_activity(
     return added
 
 
-def find_quoted(call: Call, prefix: str) -> Stored | None:
+def _find_quoted(call: Call, prefix: str) -> Stored | None:
     """The latest revision of the memory whose id starts so, held until the call commits."""
     for grant in call.caller.grants:
         here = select(column.id).where(column.namespace_id == grant.id)

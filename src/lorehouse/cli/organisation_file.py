@@ -1,0 +1,95 @@
+"""Read an organisation's YAML file, and say on which of its lines an error lies."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lorehouse import limits
+from lorehouse.errors import InvalidInputError, LimitError, LorehouseError
+
+# Aliases multiply, so a small file can stand for a huge one.
+_VALUES = 500_000
+_FIELD = re.compile(r"(?:^|(?<=; ))organisation(?:\.(.*?))?: ")
+
+
+class OrganisationFile:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._lines: dict[str, int] = {}
+        self._values = 0
+        try:
+            root = yaml.compose(self._read(), yaml.SafeLoader)
+            if root is None:
+                raise InvalidInputError(f"{path} is empty")
+            self.data = self._plain(root, "")
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            cause = ", ".join(filter(None, [error.context, error.problem]))
+            raise InvalidInputError(f"{path}:{line}: not valid YAML: {cause}") from None
+        except yaml.YAMLError as error:
+            raise InvalidInputError(f"{path}: not valid YAML: {error}") from None
+        except RecursionError:
+            raise LimitError(f"{path} is nested too deeply, or an alias holds itself") from None
+
+    def placed(self, error: LorehouseError) -> LorehouseError:
+        """The same error, with a file and a line before each field that it names."""
+        return type(error)(_FIELD.sub(lambda found: self._place(found[1] or ""), str(error)))
+
+    def _place(self, field: str) -> str:
+        known = field
+        while known and known not in self._lines:
+            known = known.rpartition(".")[0]
+        names = [part for part in field.split(".") if part and not part.isdecimal()]
+        return f"{self._path}:{self._lines.get(known, 1)}: " + "".join(f"{n}: " for n in names[-1:])
+
+    def _read(self) -> str:
+        try:
+            with Path(self._path).expanduser().open("rb") as file:
+                data = file.read(limits.LINE_BYTES + 1)
+            if len(data) > limits.LINE_BYTES:
+                raise LimitError(f"{self._path} is over the limit of {limits.LINE_BYTES:,} bytes")
+            return data.decode(json.detect_encoding(data))
+        except OSError as error:
+            raise InvalidInputError(f"cannot read {self._path}: {error.strerror}") from None
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].count(b"\n") + 1
+            raise InvalidInputError(f"{self._path}:{line}: is not UTF-8; save it as that") from None
+
+    def _plain(self, node: yaml.Node, field: str) -> Any:
+        """Scalars stay as they were typed: a workspace may be called `no`, or have the id 007."""
+        self._values += 1
+        if self._values > _VALUES:
+            raise LimitError(f"{self._path} holds more than {_VALUES:,} values, the limit")
+        self._lines.setdefault(field, node.start_mark.line + 1)
+        if not node.tag.startswith("tag:yaml.org,2002:"):
+            raise self._fault(node, f"the tag {node.tag} means nothing here")
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.tag.endswith(":null") else node.value
+        below = f"{field}." if field else ""
+        if isinstance(node, yaml.SequenceNode):
+            return [self._plain(item, f"{below}{n}") for n, item in enumerate(node.value)]
+        return self._mapping(node, field, below)
+
+    def _mapping(self, node: yaml.Node, field: str, below: str) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._fault(key, "a key must be plain text")
+            if key.value in own:
+                raise self._fault(key, f"{key.value} is given twice")
+            if not key.tag.endswith(":merge"):
+                self._lines[below + key.value] = key.start_mark.line + 1
+                own[key.value] = self._plain(value, below + key.value)
+                continue
+            for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                if not isinstance(source, yaml.MappingNode):
+                    raise self._fault(key, "only a mapping can be merged")
+                merged = self._plain(source, field) | merged
+        return merged | own
+
+    def _fault(self, node: yaml.Node, cause: str) -> InvalidInputError:
+        return InvalidInputError(f"{self._path}:{node.start_mark.line + 1}: {cause}")
