@@ -1,6 +1,6 @@
 """Give memories their vectors, in the background; and change the model that makes them."""
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 
 from lorehouse.core.access import OWN, every_grant
 from lorehouse.core.call import Call
@@ -8,10 +8,9 @@ from lorehouse.core.operation import operation
 from lorehouse.core.worker import Run
 from lorehouse.recall.analysis import passages
 from lorehouse.records.fields import Label
-from lorehouse.store import changes, namespaces
+from lorehouse.store import namespaces, vectors
 from lorehouse.store.opening import new_epoch
 from lorehouse.store.schema.access import state
-from lorehouse.store.schema.memory import vectors
 
 # About half a second of work: long enough to hide the commits, short enough to stop promptly.
 _STEP_PASSAGES = 384
@@ -23,7 +22,7 @@ def embed(run: Run) -> None:
     with database.connect() as connection, database.snapshot(connection):
         store = connection.execute(select(state)).one()
         (seen,) = namespaces.read(connection, [run.namespace_id])
-        rows = changes.unembedded(connection, seen, _STEP_PASSAGES)
+        rows = vectors.unembedded(connection, seen, _STEP_PASSAGES)
     texts: list[str] = []
     spans: dict[int, slice] = {}
     for row, analysis, body in rows:
@@ -37,7 +36,7 @@ def embed(run: Run) -> None:
         counters = namespaces.lock_one(tx, seen.id)
         unchanged = tx.scalar(select(state.c.epoch)) == store.epoch
         if unchanged and counters.embedded_number == seen.embedded_number:
-            changes.add_vectors(tx, counters, packed)
+            vectors.add(tx, counters, packed)
             cut_short = len(texts) >= _STEP_PASSAGES
             reached = namespaces.number_of(max(spans)) if cut_short else seen.last_number
             counters.embedded_number = reached
@@ -75,7 +74,7 @@ def reindex(call: Call, model: Label | None = None, *, force: bool = False) -> i
     restart = force or name != recorded
     if restart:
         call.tx.execute(update(state).values(embedder=name, epoch=new_epoch()))
-        call.tx.execute(delete(vectors))
+        vectors.clear(call.tx)
     waiting = 0
     for counters in locked.values():
         if restart:

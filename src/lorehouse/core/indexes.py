@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection
 
-from lorehouse.store import changes, memories, namespaces
+from lorehouse.store import namespaces
 from lorehouse.store.database import Database
-from lorehouse.store.memories import Stored
 from lorehouse.store.namespaces import Counters
 
 if TYPE_CHECKING:
     from lorehouse.recall.index import NamespaceIndex
+
+Piece = dict[str, Any]
+
+_READ_AHEAD_ROWS = 20_000
 
 
 @dataclass
@@ -90,6 +94,7 @@ class Indexes:
 
     def _catch_up(self, connection: Connection, slot: _Slot, namespace_id: int) -> NamespaceIndex:
         from lorehouse.recall.index import NamespaceIndex
+        from lorehouse.store import changes
 
         # Until this succeeds the slot is empty, so half a change is never taken for a whole one.
         index, known, slot.index = slot.index, slot.known, None
@@ -97,13 +102,19 @@ class Indexes:
             (now,) = namespaces.read(connection, [namespace_id])
             if index is None or known is None or _is_outdated(known, now, slot.removed):
                 index, known, slot.removed = NamespaceIndex(), None, 0
-            for piece in changes.entries(connection, now, known):
-                index.upsert(_entries(piece, now.retention))
+            pieces = chain(
+                changes.entries(connection, now, known), changes.new_vectors(connection, now, known)
+            )
+            behind = now.last_number - (known.embedded_number if known else 0)
+            with closing(_in_turn(pieces, read_ahead=behind > _READ_AHEAD_ROWS)) as read:
+                for piece in read:
+                    if "packed" in piece:
+                        index.add_vectors(piece["row"], piece["packed"])
+                    else:
+                        index.upsert_columns(piece)
             if known is not None and (removed := changes.removed(connection, known)):
                 index.remove(removed)
                 slot.removed += len(removed)
-            for piece in changes.new_vectors(connection, now, known):
-                index.add_vectors([row[0] for row in piece], [row[1] for row in piece])
         slot.index, slot.known = index, now
         return index
 
@@ -115,13 +126,13 @@ def _is_outdated(known: Counters, now: Counters, removed: int) -> bool:
     return went_back or mostly_removed or now.retention != known.retention
 
 
-def _entries(piece: Sequence[Stored], retention: int | None) -> list[tuple[Any, ...]]:
-    return [
-        (*first, memories.expiry(expires_at, created_at, retention), pinned, _tags(tags))
-        for *first, expires_at, pinned, tags, created_at in piece
-    ]
-
-
-@lru_cache(maxsize=1024)
-def _tags(joined: str) -> tuple[str, ...]:
-    return tuple(memories.split_tags(joined))
+def _in_turn(pieces: Iterator[Piece], *, read_ahead: bool) -> Generator[Piece, None, None]:
+    """With `read_ahead`, the database works on the next piece while this one is indexed."""
+    if not read_ahead:
+        yield from pieces
+        return
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, pieces, None)
+        while (piece := coming.result()) is not None:
+            coming = reader.submit(next, pieces, None)
+            yield piece

@@ -4,8 +4,9 @@ A memory is known here by its position, the order in which it was added, and so 
 The caller keeps one thread at a time inside an index.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,9 +71,11 @@ class NamespaceIndex:
 
     def upsert(self, entries: Sequence[Entry] | Sequence[tuple[Any, ...]]) -> None:
         """Add memories, given in row order, or change the fields of those already known."""
-        if not entries:
-            return
-        columns = dict(zip(Entry._fields, zip(*entries, strict=True), strict=True))
+        if entries:
+            self.upsert_columns(dict(zip(Entry._fields, zip(*entries, strict=True), strict=True)))
+
+    def upsert_columns(self, columns: Mapping[str, Sequence[Any]]) -> None:
+        """`upsert`, given the values of each of `Entry`'s fields."""
         rows = np.array(columns["row"], np.int64)
         fields = self._encode(columns)
         positions = self.positions(rows)
@@ -97,7 +100,7 @@ class NamespaceIndex:
     def add_vectors(self, rows: Sequence[int], packed: Sequence[bytes]) -> None:
         """Give known rows their vectors. Vectors of a new dimension displace all of the old."""
         done = 0
-        for _, run in groupby(packed, lambda value: value[:4]):
+        for _, run in groupby(packed, itemgetter(slice(4))):
             values = list(run)
             self._put_vectors(np.array(rows[done : done + len(values)], np.int64), values)
             done += len(values)
@@ -118,7 +121,7 @@ class NamespaceIndex:
             places = self._by_row[places]
         return np.where(held[places] == rows, places, NOBODY)
 
-    def _encode(self, columns: dict[str, tuple[Any, ...]]) -> dict[str, Array]:
+    def _encode(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, Array]:
         fields = {name: labels.encode(columns[name]) for name, labels in self.labels.items()}
         for name in ("at", "valid_from"):
             fields[name] = np.array(columns[name], np.int64)

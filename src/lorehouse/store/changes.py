@@ -1,30 +1,50 @@
-"""What an index reads to catch up with its namespace, and the vectors that embedding adds."""
+"""What an index reads to catch up with its namespace.
 
-from collections.abc import Iterator, Sequence
+It is read by the column: the database joins each column of many rows into one value. That takes
+half the time of making a tuple for each row, and the driver does it without holding the GIL, so
+a cold load does not slow other requests.
+"""
 
-from sqlalchemy import Connection, bindparam, insert, select
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import Any
 
-from lorehouse.store.database import chunks
-from lorehouse.store.memories import Stored, column
-from lorehouse.store.namespaces import Counters
-from lorehouse.store.schema.memory import memories, texts, tombstones, vectors
-
-_PIECE = 20_000
-
-_WITH_TEXT = memories.join(texts, texts.c.id == column.text_id)
-_IN_RANGE = (column.row > bindparam("after")) & (column.row <= bindparam("through"))
-_ENTRIES = (
-    select(
-        column.row,
-        texts.c.analysis,
-        *column["kind", "author", "speaker", "subject", "session", "at", "valid_from"],
-        *column["replaced_at", "expires_at", "pinned", "tags", "created_at"],
-    )
-    .select_from(_WITH_TEXT)
-    .order_by(column.row)
+import numpy as np
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    LargeBinary,
+    Text,
+    bindparam,
+    cast,
+    func,
+    literal,
+    select,
 )
-_NEW_ENTRIES = _ENTRIES.where(_IN_RANGE).limit(_PIECE)
-_THESE_ENTRIES = _ENTRIES.where(column.row.in_(bindparam("rows")))
+
+from lorehouse.store import memories
+from lorehouse.store.database import chunks
+from lorehouse.store.memories import column
+from lorehouse.store.namespaces import Counters
+from lorehouse.store.schema import memory
+from lorehouse.store.schema.memory import texts, tombstones, vectors
+
+Columns = dict[str, Any]
+"""For each field, its values in row order."""
+
+_PIECE_ROWS = 20_000
+# Of text. What is joined is a few times that at most, far below either database's 1 GB a value.
+_PIECE_BYTES = 32_000_000
+_BETWEEN = "\x1f"  # No label holds a control character.
+
+_LABELS = ("kind", "author", "speaker", "subject", "session")
+_AFTER, _THROUGH = (
+    bindparam("after", type_=column.row.type),
+    bindparam("through", type_=column.row.type),
+)
+_SIZE = select(func.sum(column.size)).where(column.row > _AFTER, column.row <= _THROUGH)
 _CHANGED = select(column.row).where(
     column.namespace_id == bindparam("namespace"), column.version > bindparam("version")
 )
@@ -33,65 +53,120 @@ _REMOVED = select(tombstones.c.row).where(
     tombstones.c.version > bindparam("version"),
     tombstones.c.row.is_not(None),
 )
-_VECTORS = (
-    select(vectors)
-    .where(vectors.c.row > bindparam("after"), vectors.c.row <= bindparam("through"))
-    .order_by(vectors.c.row)
-    .limit(_PIECE)
-)
-_UNEMBEDDED = (
-    select(column.row, texts.c.analysis, texts.c.body)
-    .select_from(_WITH_TEXT)
-    .where(_IN_RANGE)
-    .order_by(column.row)
-    .limit(bindparam("limit"))
-)
-_PRESENT = select(column.row).where(_IN_RANGE)
 
 
-def entries(
-    connection: Connection, now: Counters, known: Counters | None
-) -> Iterator[Sequence[Stored]]:
+def entries(connection: Connection, now: Counters, known: Counters | None) -> Iterator[Columns]:
     """The rows written or changed since `known`, in row order, in pieces."""
-    if known is not None:
+    dialect = connection.dialect.name
+    if known is not None and known.last_number:
         changed = connection.scalars(_CHANGED, {"namespace": now.id, "version": known.version})
-        for rows in chunks(sorted(changed)):
-            yield connection.execute(_THESE_ENTRIES, {"rows": rows}).all()
-        return
-    bounds = {"after": now.row(0), "through": now.row(now.last_number)}
-    while piece := connection.execute(_NEW_ENTRIES, bounds).all():
-        yield piece
-        bounds["after"] = piece[-1].row
+        old = sorted(row for row in changed if row <= now.row(known.last_number))
+        for rows in chunks(old, 100):
+            statement = _entries(dialect, now.retention, listed=True)
+            yield from _read(connection, statement, {"rows": rows})
+    for bounds in _ranges(connection, now, known.last_number if known else 0, now.last_number):
+        yield from _read(connection, _entries(dialect, now.retention, listed=False), bounds)
 
 
 def removed(connection: Connection, known: Counters) -> list[int]:
     return list(connection.scalars(_REMOVED, {"namespace": known.id, "version": known.version}))
 
 
-def new_vectors(
-    connection: Connection, now: Counters, known: Counters | None
-) -> Iterator[Sequence[Stored]]:
-    after, through = now.row(known.embedded_number if known else 0), now.row(now.embedded_number)
-    while after < through and (
-        piece := connection.execute(_VECTORS, {"after": after, "through": through}).all()
-    ):
-        yield piece
-        after = piece[-1].row
+def new_vectors(connection: Connection, now: Counters, known: Counters | None) -> Iterator[Columns]:
+    after = known.embedded_number if known else 0
+    for bounds in _ranges(connection, now, after, now.embedded_number):
+        yield from _read(connection, _vectors(connection.dialect.name), bounds)
 
 
-def unembedded(connection: Connection, counters: Counters, limit: int) -> Sequence[Stored]:
-    return connection.execute(_UNEMBEDDED, _unembedded_range(counters) | {"limit": limit}).all()
+def _ranges(
+    connection: Connection, counters: Counters, after: int, through: int
+) -> Iterator[dict[str, int]]:
+    while after < through:
+        count = min(_PIECE_ROWS, through - after)
+        while True:
+            bounds = {"after": counters.row(after), "through": counters.row(after + count)}
+            small = count < 32 or counters.stored_bytes <= _PIECE_BYTES
+            if small or (connection.scalar(_SIZE, bounds) or 0) <= _PIECE_BYTES:
+                break
+            count //= 2
+        yield bounds
+        after += count
 
 
-def add_vectors(tx: Connection, counters: Counters, packed: dict[int, bytes]) -> None:
-    """Store the vectors of those rows that were not forgotten in the meantime."""
-    bounds = _unembedded_range(counters) | {"through": max(packed, default=0)}
-    if rows := tx.scalars(_PRESENT, bounds).all():
-        tx.execute(insert(vectors), [{"row": row, "packed": packed[row]} for row in rows])
+@lru_cache(maxsize=64)
+def _entries(dialect: str, retention: int | None, *, listed: bool) -> Executable:
+    chosen = (column.row > _AFTER) & (column.row <= _THROUGH)
+    return (
+        select(
+            *_blobs(dialect, texts.c.analysis),
+            *(_joined(column[name], name) for name in ("row", "at", "tags", *_LABELS)),
+            _joined(func.nullif(column.valid_from, column.at), "valid_from"),
+            _joined(column.replaced_at, "replaced_at"),
+            _joined(memories.lapses_at(retention), "expires_at"),
+            _joined(cast(column.pinned, column.size.type), "pinned"),
+        )
+        .select_from(memory.memories.join(texts, texts.c.id == column.text_id))
+        .where(column.row.in_(bindparam("rows")) if listed else chosen)
+    )
 
 
-def _unembedded_range(counters: Counters) -> dict[str, int]:
-    return {
-        "after": counters.row(counters.embedded_number),
-        "through": counters.row(counters.last_number),
-    }
+@lru_cache(maxsize=2)
+def _vectors(dialect: str) -> Executable:
+    return select(*_blobs(dialect, vectors.c.packed), _joined(vectors.c.row, "row")).where(
+        vectors.c.row > _AFTER, vectors.c.row <= _THROUGH
+    )
+
+
+def _joined(values: ColumnElement[Any], name: str) -> ColumnElement[str]:
+    return func.aggregate_strings(func.coalesce(cast(values, Text), ""), _BETWEEN).label(name)
+
+
+def _blobs(dialect: str, values: Any) -> tuple[ColumnElement[Any], ...]:
+    join = func.group_concat if dialect == "sqlite" else func.string_agg
+    joined = cast(join(values, literal(b"", LargeBinary)), LargeBinary)
+    return joined.label(values.name), _joined(func.length(values), "sizes")
+
+
+def _read(
+    connection: Connection, statement: Executable, values: Mapping[str, Any]
+) -> Iterator[Columns]:
+    joined = connection.execute(statement, values).one()._asdict()
+    if joined["row"] is None:
+        return
+    sizes = _numbers(joined.pop("sizes")).tolist()
+    columns = {name: _split(name, value, sizes) for name, value in joined.items()}
+    if "valid_from" in columns:
+        # Left out where it equals `at`, as it nearly always does.
+        given, columns["valid_from"] = columns["valid_from"], columns["at"].copy()
+        if given.count(None) < len(given):
+            known = np.array([time is not None for time in given])
+            columns["valid_from"][known] = np.array(given, object)[known]
+    # The columns of one query agree in their order, but SQL does not say which that is.
+    if (np.diff(columns["row"]) < 0).any():
+        order = columns["row"].argsort().tolist()
+        columns = {name: [one[place] for place in order] for name, one in columns.items()}
+    yield columns
+
+
+def _split(name: str, joined: Any, sizes: Sequence[int]) -> Any:
+    if isinstance(joined, bytes):
+        return [joined[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
+    if name in ("row", "at", "pinned"):
+        return _numbers(joined)
+    first = joined.partition(_BETWEEN)[0]
+    alike = len(joined) + 1 == (len(first) + 1) * len(sizes) and joined == _BETWEEN.join(
+        [first] * len(sizes)
+    )
+    parts = [first] if alike else joined.split(_BETWEEN)
+    meanings = {part: _meaning(name, part) for part in set(parts)}
+    return [meanings[first]] * len(sizes) if alike else list(map(meanings.__getitem__, parts))
+
+
+def _meaning(name: str, part: str) -> object:
+    if name == "tags":
+        return tuple(memories.split_tags(part))
+    return None if not part else part if name in _LABELS else int(part)
+
+
+def _numbers(joined: str) -> Any:
+    return np.fromstring(joined, np.int64, sep=_BETWEEN)

@@ -7,13 +7,16 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     Executable,
     Row,
     bindparam,
+    case,
     delete,
     exists,
+    literal,
     select,
     update,
 )
@@ -95,9 +98,17 @@ def expiry(expires_at: int | None, created_at: int, retention: int | None) -> in
     return created_at + retention if expires_at is None else min(expires_at, created_at + retention)
 
 
+def lapses_at(retention: int | None) -> ColumnElement[int]:
+    """`expiry`, in SQL."""
+    if retention is None:
+        return column.expires_at
+    retained = column.created_at + literal(retention, BigInteger)
+    return case((column.expires_at < retained, column.expires_at), else_=retained)
+
+
 def is_kept(stored: Stored, retention: int | None, now: int) -> bool:
-    lapses_at = expiry(stored.expires_at, stored.created_at, retention)
-    return lapses_at is None or lapses_at > now
+    end = expiry(stored.expires_at, stored.created_at, retention)
+    return end is None or end > now
 
 
 def kept(retention: int | None, now: int) -> ColumnElement[bool]:

@@ -1,0 +1,39 @@
+"""What the `embed` job reads and writes: rows that have no vectors yet, and their vectors."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, bindparam, select
+
+from lorehouse.store.database import insert_plain
+from lorehouse.store.memories import Stored, column
+from lorehouse.store.namespaces import Counters
+from lorehouse.store.schema.memory import memories, texts, vectors
+
+_IN_RANGE = (column.row > bindparam("after")) & (column.row <= bindparam("through"))
+_UNEMBEDDED = (
+    select(column.row, texts.c.analysis, texts.c.body)
+    .select_from(memories.join(texts, texts.c.id == column.text_id))
+    .where(_IN_RANGE)
+    .order_by(column.row)
+    .limit(bindparam("limit"))
+)
+_PRESENT = select(column.row).where(_IN_RANGE)
+
+
+def unembedded(connection: Connection, counters: Counters, limit: int) -> Sequence[Stored]:
+    bounds = {
+        "after": counters.row(counters.embedded_number),
+        "through": counters.row(counters.last_number),
+    }
+    return connection.execute(_UNEMBEDDED, bounds | {"limit": limit}).all()
+
+
+def add(tx: Connection, counters: Counters, packed: dict[int, bytes]) -> None:
+    """Store the vectors of those rows that were not forgotten in the meantime."""
+    bounds = {"after": counters.row(counters.embedded_number), "through": max(packed, default=0)}
+    if rows := tx.scalars(_PRESENT, bounds).all():
+        insert_plain(tx, vectors, [{"row": row, "packed": packed[row]} for row in rows])
+
+
+def clear(tx: Connection) -> None:
+    tx.execute(vectors.delete())
