@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import BeforeValidator
 
-from lorehouse import limits
-from lorehouse.core import statements, storing
+from lorehouse import limits, times
+from lorehouse.core import storing
 from lorehouse.core.access import WRITE, Grant
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import draft, fingerprint
@@ -16,7 +16,7 @@ from lorehouse.core.operation import operation
 from lorehouse.errors import LimitError
 from lorehouse.records import Added, Note, Turn
 from lorehouse.records.fields import Label, batch
-from lorehouse.store import memories, namespaces, tombstones
+from lorehouse.store import extraction, memories, namespaces, tombstones
 from lorehouse.store.memories import Draft
 
 if (
@@ -115,7 +115,8 @@ def _add_once(call: Call, grant: Grant, drafts: list[Draft]) -> Added:
         if made.fingerprint not in ids and made.fingerprint not in buried:
             ids[made.fingerprint] = made.id
             new.append(made)
-    statements.note(call.tx, new, storing.store(call, counters, new))
+    storing.store(call, counters, new)
+    _extract_when_idle(call, grant, new)
     given = [ids.get(one) for one in fingerprints]
     forgotten = given.count(None)
     call.details |= {"count": len(new), "content_length": sum(len(one.content) for one in new)}
@@ -123,3 +124,11 @@ def _add_once(call: Call, grant: Grant, drafts: list[Draft]) -> Added:
         call.details["content_sha256"] = [content_hash(made.content) for made in new]
     repeated = len(drafts) - len(new) - forgotten
     return Added(added=len(new), repeated=repeated, forgotten=forgotten, ids=given)
+
+
+def _extract_when_idle(call: Call, grant: Grant, new: list[Draft]) -> None:
+    llm = call.core.settings.llm
+    if llm.extract:
+        idle_at = call.now + llm.idle_seconds * times.SECOND
+        for session in dict.fromkeys(made.session for made in new if made.kind == "turn"):
+            extraction.schedule(call.tx, grant.id, session, idle_at)

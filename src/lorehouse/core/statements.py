@@ -15,15 +15,17 @@ from lorehouse.recall.terms import fold
 from lorehouse.store import statements
 from lorehouse.store.memories import Draft
 
-_READ_CHARS = 4_000
+_HEAD_CHARS = 3_000
+_TAIL_CHARS = 500
+_GAP = "\ufffc"
 _SENTENCE_CHARS = 300
 _MATTER_WORDS = 4
 
 _WRITING = r"(?:e-?mail|mail|message|letter|note|memo|post|review|comment|reply|bio|cv|resume|text)"
 _QUOTED = re.compile(
-    r"```.*?(?:```|\Z)|`[^`\n]*`|^[ \t]*>[^\n]*|<([a-z][\w-]*)[^<>]*>.*?</\1>"
+    r"```.*?(?:```|\Z)|`[^`\n]*`|^[ \t]*>[^\n]*|<([a-z][\w-]*)[^<>]{0,200}>.*?</\1>"
     r'|""".*?(?:"""|\Z)|(?<!\d)"[^"]*(?:"|\Z)|[“„][^”“]*(?:[”“]|\Z)|«[^»]*(?:»|\Z)'
-    r"|(?<![\w.!?])'(?=\w).*?'(?!\w)",
+    r"|(?<![\w.!?])'(?=\w).{0,600}?'(?!\w)",
     re.I | re.M | re.S,
 )
 # Where another's text begins. Nothing marks its end, so all that follows is set aside.
@@ -34,7 +36,7 @@ _PASTE_BEGINS = re.compile(
     rf"|\b(?:this|following|here(?:'s| is)(?: \S+){{1,3}}) {_WRITING}\b"
     rf"|\b{_WRITING} (?:from|by|below|i got|i received)\b|\bpast(?:ed|ing)\b"
     r"|\b(?:translate|proofread|rewrite|summari[sz]e|pretend|role-?play)\b"
-    r"|(?<!about me)(?<!about myself):[ \t]*\n|\n[ \t]*(?:hi|hello|hey|dear)\b[^\n]{0,40}[,!]",
+    r"|\n[ \t]*(?:hi|hello|hey|dear)\b[^\n]{0,40}[,!]",
     re.I | re.M,
 )
 # A signature, or a look back at "the email above": what came before it may be anyone's.
@@ -45,6 +47,8 @@ _PASTE_ENDS = re.compile(
     re.I | re.M,
 )
 _BACKWARD = re.compile(rf"\bth(?:is|at) {_WRITING}\b[^\n:]{{0,80}}\s*\Z", re.I)
+# A line that ends in a colon introduces something, and it need not be the speaker's.
+_INTRODUCES = re.compile(r"(?<!about me)(?<!about myself):[ \t]*\n", re.I)
 
 _SENTENCE = re.compile(r"(?:[^.!?\n]|[.!?](?=\S)|(?<=\b[DM]r)\.|(?<=\bMs)\.)+[.!?]?")
 _OPENER = (
@@ -92,7 +96,7 @@ _OWNED = (
 _PATTERNS = _SINGLE | _MANY
 _TOPICS = list(_PATTERNS)
 _CLAIM = re.compile(
-    rf"(?:^{_OPENER}|,? (?:and|but) |; )(?:{_OWNED}|"
+    rf"(?P<lead>^{_OPENER}|,? (?:and|but) |; )(?:{_OWNED}|"
     + "|".join(f"(?P<t{n}>{pattern})" for n, pattern in enumerate(_PATTERNS.values()))
     + ")",
     re.I,
@@ -107,32 +111,36 @@ LASTING = tuple(_SINGLE)
 
 
 class Statement(NamedTuple):
-    text: str
     matter: str
     """What it is about. Of two statements on one matter, the later holds."""
+    sentence: str
+    clause: str
+    """The part of the sentence that says it, for when another part has been corrected."""
 
 
 def own_words(text: str) -> str:
-    """The start of a message, without what its speaker quoted or pasted."""
-    head = text[:_READ_CHARS].replace("\r\n", "\n").replace("’", "'").replace("‘", "'")
-    begins = _PASTE_BEGINS.search(head)
-    own = head[: begins.start()] if begins else head
-    unmarked = not begins or _BACKWARD.match(head, begins.start())
-    if _PASTE_ENDS.search(own) or (unmarked and (begins or _PASTE_ENDS.search(text[-500:]))):
+    """A message without what its speaker quoted or pasted."""
+    text = text.replace("\r\n", "\n").replace("’", "'").replace("‘", "'")
+    begins = _PASTE_BEGINS.search(text)
+    own = text[: begins.start()] if begins else text
+    if _PASTE_ENDS.search(own) or (begins and _BACKWARD.match(text, begins.start())):
         return ""
-    return _QUOTED.sub("…", own)
+    return _QUOTED.sub(_GAP, own)
 
 
 def statements_in(text: str) -> list[Statement]:
-    """The sentences in which a speaker describes themselves, one for each matter."""
-    if not _FIRST_PERSON.search(text, 0, _READ_CHARS):
+    """The sentences in which a speaker describes themselves."""
+    if len(text) > _HEAD_CHARS + _TAIL_CHARS:
+        # The end is read only for what it says of the start, such as a signature.
+        text = f"{text[:_HEAD_CHARS]}{_GAP}:\n{text[-_TAIL_CHARS:]}"
+    if not _FIRST_PERSON.search(text):
         return []
-    found: dict[str, Statement] = {}
-    for match in _SENTENCE.finditer(own_words(text)):
+    found: list[Statement] = []
+    for match in _SENTENCE.finditer(_INTRODUCES.split(own_words(text), maxsplit=1)[0]):
         sentence = match[0].strip()
-        if len(sentence) <= _SENTENCE_CHARS and sentence[-1:] != "?" and "…" not in sentence:
-            found |= {matter: Statement(sentence, matter) for matter in _matters(sentence)}
-    return list(found.values())
+        if len(sentence) <= _SENTENCE_CHARS and sentence[-1:] != "?" and _GAP not in sentence:
+            found += _claims(sentence)
+    return found
 
 
 def note(tx: Connection, drafts: Sequence[Draft], rows: Sequence[int]) -> None:
@@ -146,23 +154,25 @@ def note(tx: Connection, drafts: Sequence[Draft], rows: Sequence[int]) -> None:
     statements.add(tx, found)
 
 
-def _matters(sentence: str) -> Iterator[str]:
-    for claim in _CLAIM.finditer(sentence):
+def _claims(sentence: str) -> Iterator[Statement]:
+    claims = list(_CLAIM.finditer(sentence))
+    for n, claim in enumerate(claims, 1):
         if _SUPPOSED.search(sentence, 0, claim.start()):
             return
-        if owned := claim["owned"]:
-            # A wife's name, job and whereabouts all begin alike, and none corrects another.
-            is_one = claim["named"] or owned.lower().startswith(("fav", "birthday", "native"))
-            rest = "" if is_one else _about(sentence[claim.end() :])
-            yield f"{fold(owned).replace('favourite', 'favorite')}:{rest}"
-            continue
-        topic = _TOPICS[int(str(claim.lastgroup)[1:])]
-        if topic in _SINGLE:
-            yield topic
-        elif not _POINTING.match(sentence, claim.end()) and (
-            about := _about(sentence[claim.end() :])
-        ):
-            yield f"{topic}:{about}"
+        end = claims[n].start() if n < len(claims) else len(sentence)
+        if matter := _matter(claim, sentence[claim.end() : end]):
+            yield Statement(matter, sentence, sentence[claim.end("lead") : end])
+
+
+def _matter(claim: re.Match[str], rest: str) -> str | None:
+    if owned := claim["owned"]:
+        # A wife's name, job and whereabouts all begin alike, and none corrects another.
+        is_one = claim["named"] or owned.lower().startswith(("fav", "birthday", "native"))
+        return f"{fold(owned).replace('favourite', 'favorite')}:{'' if is_one else _about(rest)}"
+    topic = _TOPICS[int(str(claim.lastgroup)[1:])]
+    if topic in _SINGLE:
+        return topic
+    return f"{topic}:{about}" if not _POINTING.match(rest) and (about := _about(rest)) else None
 
 
 def _about(rest: str) -> str:

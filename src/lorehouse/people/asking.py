@@ -95,7 +95,7 @@ def ask(
 def _retrieve(
     view: View, question: str, about: str | None, effort: Effort, now: datetime | None
 ) -> list[Evidence]:
-    """The evidence, best first. A peer's profile is part of it, as "Who is this?" matches nothing."""
+    """The evidence, best first. It holds the profile, since "Who is this?" matches nothing."""
     searches: list[Filters] = [{"speaker": about}, {"subject": about}] if about else [{}]
     if view.session:
         # Facts that belong to no session count in each.

@@ -1,4 +1,4 @@
-"""What peers and sessions have in common: each is a name that a row, or any memory, brings about."""
+"""What peers and sessions share: each is a name that a row, or any memory, brings about."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -46,7 +46,7 @@ class Directory:
         return known | people.details_of(stored)
 
     def save(self, call: Call, grant: Grant, name: str, **given: Mapping[str, Any] | None) -> None:
-        """Make sure of the row, and replace the details given. With no change, nothing is written."""
+        """Make sure of the row, and replace the details given. No change, no write."""
         wanted = {part: clean_metadata(one) for part, one in given.items() if one is not None}
         if not isinstance(wanted.get("configuration", {}).get("observe_me"), bool | None):
             raise InvalidInputError("configuration.observe_me: must be true or false")

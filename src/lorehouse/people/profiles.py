@@ -15,13 +15,13 @@ from lorehouse.core.recalling import TokenBudget, find
 from lorehouse.core.selection import choose
 from lorehouse.core.statements import LASTING, statements_in
 from lorehouse.people.facts import CARD, card_key
-from lorehouse.people.view import EXTRACTED, Place, View
+from lorehouse.people.view import Place, View
 from lorehouse.recall.context import quote
 from lorehouse.recall.tokens import count_tokens
 from lorehouse.records import Filters, Memory
 from lorehouse.records.fields import Label, Labels, Query
 from lorehouse.records.people import Profile, ProfileLine
-from lorehouse.store import people, statements
+from lorehouse.store import extraction, people, statements
 from lorehouse.store.memories import column
 from lorehouse.store.schema.memory import derivations, memories
 
@@ -153,7 +153,7 @@ def _fact(memory: Memory) -> Known:
     text = memory.content
     line = ProfileLine(
         text=text if len(text) <= _LINE_CHARS else text[:_LINE_CHARS] + "…",
-        origin="extracted" if memory.source == EXTRACTED else "fact",
+        origin="extracted" if memory.source == extraction.SOURCE else "fact",
         at=memory.at,
         evidence=[memory.id, *memory.derived_from],
     )
@@ -178,13 +178,16 @@ def _statements(view: View, peer: str, asked: Sequence[Memory], limit: int) -> l
             rows.update(view.call.reader.scalars(on_it.limit(1)))
     turns = sorted(show_all(view.call, sorted(rows)), key=lambda turn: turn.at)
     said_in = [(turn, statements_in(turn.content)) for turn in turns]
-    last = {one.matter: (turn, one.text) for turn, found in said_in for one in found}
+    last = {one.matter: one for _, found in said_in for one in found}
     distilled = _distilled(view, sorted(rows))
     known = []
-    for matter, (turn, text) in last.items():
-        if turn.id not in distilled:
-            line = ProfileLine(text=text, origin="statement", at=turn.at, evidence=[turn.id])
-            known.append(Known(line, turn, matter in LASTING))
+    for turn, found in said_in:
+        corrected = {one.sentence for one in found if last[one.matter] is not one}
+        for one in found:
+            if last[one.matter] is one and turn.id not in distilled:
+                text = one.clause if one.sentence in corrected else one.sentence
+                line = ProfileLine(text=text, origin="statement", at=turn.at, evidence=[turn.id])
+                known.append(Known(line, turn, one.matter in LASTING))
     return known
 
 
@@ -196,7 +199,7 @@ def _distilled(view: View, rows: Sequence[int]) -> set[str]:
         link.source_id == column.id,
         select(fact.row)
         .where(fact.namespace_id == link.namespace_id, fact.id == link.memory_id)
-        .where(fact.kind == "fact", fact.source == EXTRACTED)
+        .where(fact.kind == "fact", fact.source == extraction.SOURCE)
         .exists(),
     )
     chosen = select(column.id).where(column.row.in_(rows), cited.exists())

@@ -10,14 +10,12 @@ from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label
 from lorehouse.core.selection import choose
 from lorehouse.records import Memory
-from lorehouse.store import namespaces, people
+from lorehouse.store import extraction, namespaces, people
 from lorehouse.store.memories import column
 from lorehouse.store.namespaces import Counters
 from lorehouse.store.schema.memory import derivations, memories
 
 Found = TypeVar("Found", bound=Memory)
-
-EXTRACTED = "extraction"
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ class View:
             held.append(column.session.is_(None) | (column.session == self.session))
         if heard:
             held.append(
-                column.source.is_distinct_from(EXTRACTED)
+                column.source.is_distinct_from(extraction.SOURCE)
                 | (column.kind == "summary")
                 | _rests_on(counters.id, heard)
             )

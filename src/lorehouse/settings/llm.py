@@ -6,6 +6,9 @@ from pydantic import Field, SecretStr, model_validator
 
 from lorehouse.settings.section import Section
 
+EXTRACTING = "LOREHOUSE_EXTRACTING"
+"""Set to 1 for the children of an LLM command, so that Lorehouse does nothing inside it."""
+
 
 class LlmSettings(Section):
     provider: Literal["openai", "anthropic", "claude-cli"] | None = None

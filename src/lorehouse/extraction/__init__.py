@@ -1,0 +1,1 @@
+"""Distil conversations into facts with the optional LLM."""

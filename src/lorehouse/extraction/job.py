@@ -1,0 +1,128 @@
+"""The `extract` job: one request to the LLM a run, until the session has no new turns."""
+
+import os
+import uuid
+
+from sqlalchemy import Connection, func, select
+
+from lorehouse import times
+from lorehouse.core.access import Grant, caller_for, find_workspace
+from lorehouse.core.call import Call
+from lorehouse.core.editing import content_hash
+from lorehouse.core.worker import Run
+from lorehouse.errors import JobError, RateLimitError
+from lorehouse.extraction import prompt
+from lorehouse.extraction.keeping import Keeper
+from lorehouse.extraction.material import Material, gather
+from lorehouse.extraction.requesting import extract
+from lorehouse.llm import UnreachableError, complete
+from lorehouse.settings.llm import EXTRACTING
+from lorehouse.store import extraction, jobs, memories, namespaces
+from lorehouse.store.memories import column
+from lorehouse.store.schema.access import state
+
+_RETRY_SECONDS = 60
+_LEFT_FOR = 60 * times.SECOND
+_DROPPED_AFTER = times.DAY
+
+
+class _JobCall(Call):
+    """A call as the namespace's lead, whose transaction is the one that ends the job."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.core, str(uuid.uuid4()))
+        self._run = run
+
+    def enter(self) -> Grant:
+        self.state = self.reader.execute(select(state)).one()
+        (counters,) = namespaces.read(self.reader, [self._run.namespace_id])
+        self.caller = caller_for(self.reader, find_workspace(self.reader, counters.lead_id))
+        return self.destination(counters.name)
+
+    @property
+    def tx(self) -> Connection:
+        if not self._writing:
+            self.release()
+            self._connection = self._held.enter_context(self._run.commit())
+            self._writing = True
+        return self.reader
+
+
+def run_extraction(run: Run) -> None:
+    now, due = times.now(), run.payload["due"]
+    if due > now:
+        run.again(due)
+    elif not run.core.settings.llm.extract or os.environ.get(EXTRACTING) == "1":
+        # Left for a process that does extract. If none comes, the turns wait for the next job.
+        if now - due < _DROPPED_AFTER:
+            run.again(now + _LEFT_FOR)
+    else:
+        call = _JobCall(run)
+        try:
+            _extract(run, call)
+        except BaseException as error:
+            call.release(error)
+            raise
+        call.release()
+
+
+def _extract(run: Run, call: _JobCall) -> None:
+    with run.core.database.connect() as connection:
+        if not any(one.stored_rows for one in namespaces.read(connection, [run.namespace_id])):
+            return
+    grant, session = call.enter(), run.payload["session"]
+    material = gather(call, grant, session, extraction.last_row(call.reader, run.key))
+    call.release()
+    if material is None:
+        return
+    findings = prompt.read(_ask(run, prompt.write(material)), material)
+    run.again()
+    call.now = times.now()
+    counters = namespaces.lock_one(call.tx, grant.id)
+    if not _still_holds(call.tx, material):
+        return  # The reply may tell of what is gone, so the next run asks again without it.
+    keeper = Keeper(call, counters, material)
+    for finding in findings.facts:
+        keeper.fact(finding)
+    if session is not None and findings.summary and findings.summary.strip():
+        keeper.summary(findings.summary, session)
+    extraction.advance(call.tx, run.key, material.turns[-1].row)
+    call.details = {"memory_scope": grant.scope, "count": len(keeper.stored)}
+    call.query = None
+    if grant.scope == "GLOBAL":
+        call.details["content_sha256"] = [content_hash(made.content) for made in keeper.stored]
+    run.core.audit.write(call.tx, run.core.audit.records(extract, call, call.caller))
+
+
+def _ask(run: Run, text: str) -> str:
+    def other_jobs() -> None:
+        # The worker has one thread, and embedding must not wait for an LLM.
+        if run.ended.is_set():
+            raise JobError("the store was closed while the LLM was at work")
+        run.core.worker.run_one(jobs.due() & (jobs.job.kind != extraction.JOB))
+
+    try:
+        return complete(
+            run.core, prompt.INSTRUCTIONS, text, prompt.REPLY_TOKENS, meanwhile=other_jobs
+        ).text
+    except (RateLimitError, UnreachableError) as error:
+        # These cost nothing, so they use up no attempt: the job shows why it waits, and waits.
+        seconds = error.retry_after if isinstance(error, RateLimitError) else _RETRY_SECONDS
+        with run.core.database.write() as tx:
+            jobs.release(
+                tx,
+                run.job,
+                attempts=run.job.attempts - 1,
+                last_error=str(error),
+                run_at=times.now() + int(seconds * times.SECOND),
+            )
+        raise
+
+
+def _still_holds(tx: Connection, material: Material) -> bool:
+    """Whether nothing that the LLM was shown has been forgotten, edited or corrected since."""
+    rows = material.rows
+    current = select(func.count(column.row)).where(
+        column.row.in_(rows), column.replaced_at.is_(None), memories.kept(None, times.now())
+    )
+    return tx.execute(current).scalar_one() == len(rows)

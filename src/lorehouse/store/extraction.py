@@ -1,0 +1,35 @@
+"""When each session is to be extracted, and how far it has been read."""
+
+import hashlib
+import json
+
+from sqlalchemy import Connection, select, update
+
+from lorehouse.store import jobs
+from lorehouse.store.database import upsert
+from lorehouse.store.jobs import job
+from lorehouse.store.schema import work
+from lorehouse.store.schema.extraction import extracted
+
+JOB = "extract"
+SOURCE = "extraction"
+"""The `source` of the memories that extraction makes."""
+
+
+def schedule(tx: Connection, namespace_id: int, session: str | None, at: int) -> None:
+    """Have the session extracted at `at`, whether that is sooner or later than was planned."""
+    digest = hashlib.blake2b(json.dumps(session).encode(), digest_size=16).hexdigest()
+    key = f"{namespace_id}:{digest}"
+    # The time is in the payload too: a job that is asked for while it runs is run again at once.
+    jobs.enqueue(tx, JOB, key, namespace_id, payload={"session": session, "due": at}, run_at=at)
+    waiting = (job.kind == JOB) & (job.key == key) & ~jobs.has_failed()
+    tx.execute(update(work.jobs).where(waiting).values(run_at=at))
+
+
+def last_row(connection: Connection, key: str) -> int:
+    return int(connection.scalar(select(extracted.c.last_row).where(extracted.c.key == key)) or 0)
+
+
+def advance(tx: Connection, key: str, row: int) -> None:
+    statement = upsert(tx.dialect.name, extracted).values(key=key, last_row=row)
+    tx.execute(statement.on_conflict_do_update(index_elements=["key"], set_={"last_row": row}))
