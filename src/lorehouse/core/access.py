@@ -245,13 +245,23 @@ def namespaces_of(workspace: Stored) -> dict[str, bool]:
     }
 
 
+def is_annex(namespace: str, workspace_id: str) -> bool:
+    """A further private namespace, such as Honcho's routes make. No workspace's id holds a "/"."""
+    return namespace.startswith(f"workspace:{workspace_id}/")
+
+
 def caller_for(
     connection: Connection, workspace: Stored, *, owner: bool = False, token: Stored | None = None
 ) -> Caller:
     actions = actions_of(workspace, roles_of_tree(connection, workspace.root_id)) | {SELF}
     writable = namespaces_of(workspace)
-    rows = connection.execute(select(namespaces).where(namespaces.c.name.in_(writable)))
-    by_name = {row.name: Grant(row.id, row.name, row.lead_id, writable[row.name]) for row in rows}
+    near = namespaces.c.name.in_(writable) | (namespaces.c.lead_id == workspace.id)
+    rows = connection.execute(select(namespaces).where(near).order_by(namespaces.c.id)).all()
+    writable |= {row.name: True for row in rows if is_annex(row.name, workspace.id)}
+    by_name = {
+        row.name: Grant(row.id, row.name, row.lead_id, writable.get(row.name, False))
+        for row in rows
+    }
     return Caller(
         id=workspace.id,
         name=workspace.name,

@@ -210,7 +210,8 @@ def _forgotten(call: Call, prefix: str) -> int | None:
 
 def _own_newest(call: Call, chosen: ColumnElement[bool]) -> int | None:
     own = select(entry.id).where(entry.workspace_id == call.caller.id, chosen)
-    return call.reader.scalar(own.order_by(entry.id.desc()).limit(1))
+    newest: int | None = call.reader.scalar(own.order_by(entry.id.desc()).limit(1))
+    return newest
 
 
 def _keep_newest(call: Call) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, or_, select
 
 from lorehouse import times
 from lorehouse.core.access import AUDIT, MANAGE, READ, WRITE
@@ -77,7 +77,7 @@ def _of_tree(root_id: str) -> ColumnElement[bool]:
     upon_tree = (
         (column.action == MANAGE) & (column.resource != "all") & column.resource.in_(members)
     )
-    return (column.workspace_id.in_(members) & at_home) | ((column.actor == "owner") & upon_tree)
+    return or_(column.workspace_id.in_(members) & at_home, (column.actor == "owner") & upon_tree)
 
 
 def _show(row: Stored) -> AuditRecord:

@@ -15,6 +15,7 @@ from lorehouse.core.access import (
     Grant,
     actions_of,
     every_grant,
+    is_annex,
     namespaces_of,
     roles_of_tree,
 )
@@ -67,6 +68,8 @@ def readers(call: Call, namespace: Label) -> list[Reader]:
     found = []
     for row in call.reader.execute(live.order_by(workspaces.c.created_at, workspaces.c.id)):
         reached, actions = namespaces_of(row), actions_of(row, known)
+        if is_annex(grant.name, row.id):
+            reached[grant.name] = True
         if grant.name in reached and READ in actions:
             writes = reached[grant.name] and WRITE in actions
             found.append(Reader(id=row.id, name=row.name, writes=writes))

@@ -28,7 +28,7 @@ from lorehouse.errors import ConflictError, InvalidInputError, LimitError
 from lorehouse.records import NewWorkspace, Workspace
 from lorehouse.records.fields import Label, Labels, WorkspaceId, batch
 from lorehouse.records.organisation import InitialMemory
-from lorehouse.store import memories, namespaces
+from lorehouse.store import buffers, memories, namespaces, people
 from lorehouse.store.database import insert_new
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Stored, column
@@ -138,8 +138,9 @@ def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False)
         raise ConflictError("the default workspace cannot be removed")
     if tx.execute(select(workspaces.c.id).where(workspaces.c.parent_id == row.id, _LIVE)).first():
         raise ConflictError(f"{row.name!r} has workspaces under it; move or remove those first")
-    own = namespaces.lock_one(tx, caller_for(tx, row).grants[0].id)
-    held = select(column.namespace_id, column.id).where(column.namespace_id == own.id)
+    buffers.remove_workspace(tx, row.id)  # First, as buffers' rows are locked before namespaces.
+    own = namespaces.lock(tx, [grant.id for grant in caller_for(tx, row).readable(["LOCAL"])])
+    held = select(column.namespace_id, column.id).where(column.namespace_id.in_(own))
     local = {Ref(*one) for one in tx.execute(held)}
     if local and not erase_local:
         raise ConflictError(
@@ -147,6 +148,8 @@ def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False)
             "confirm with erase_local"
         )
     erasure.erase(tx, local)
+    for namespace_id in own:
+        people.remove_all(tx, namespace_id)
     feed.erase_workspace(tx, row.id)
     call.details["count"] = len(local)
     call.wake_worker()
