@@ -28,6 +28,8 @@ logger = logging.getLogger(__name__)
 Outcome = Literal["done", "failed", "lost"]
 
 _POLL_SECONDS = 1.0
+# Writes come in bursts, often with a recall at the end. One run after the burst serves it all.
+_GATHER_SECONDS = 0.05
 _CLOSE_SECONDS = 5.0
 _LONGEST_BACKOFF = 600
 _ERROR_CHARS = 2_000
@@ -120,8 +122,8 @@ class Worker:
                 if reachable:
                     logger.warning("jobs are waiting for the store: %s", error)
                 busy = reachable = False
-            if not busy:
-                self._woken.wait(_POLL_SECONDS)
+            if not busy and self._woken.wait(_POLL_SECONDS):
+                self._closing.wait(_GATHER_SECONDS)
 
     def run_one(self, wanted: ColumnElement[bool]) -> tuple[int, Outcome] | None:
         """Run one of the `wanted` jobs, and give its id and outcome; None if none is free."""

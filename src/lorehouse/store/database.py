@@ -111,7 +111,8 @@ def _insert_or_skip(dialect: str, table: Table) -> Any:
 
 def insert_plain(tx: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
     """Insert whole rows of numbers, text and bytes, without SQLAlchemy's work on each value."""
-    sql, order = _plain_insert(type(tx.dialect), tx.dialect.paramstyle, table)
+    dialect: Any = type(tx.dialect)
+    sql, order = _plain_insert(dialect, tx.dialect.paramstyle, table)
     tx.exec_driver_sql(sql, list(map(itemgetter(*order), rows) if order else rows))
 
 
