@@ -2,14 +2,14 @@
 
 import threading
 import time
-import warnings
 from dataclasses import dataclass, field
 from functools import lru_cache
 from weakref import WeakKeyDictionary
 
+from lorehouse.core import notices
 from lorehouse.core.call import Call
 from lorehouse.core.engine import Core
-from lorehouse.errors import LorehouseWarning, NotFoundError, RateLimitError
+from lorehouse.errors import NotFoundError, RateLimitError
 from lorehouse.records.resources import BufferResource
 from lorehouse.store import buffers
 
@@ -73,11 +73,9 @@ def say_if_redis_is_missing(call: Call, resource: BufferResource) -> None:
         state = _states.setdefault(call.core, _State())
         said, state.said_no_redis = state.said_no_redis, True
     if not said:
-        warnings.warn(
+        notices.warn(
             f"buffer resource {resource.id!r} asks for Redis, and buffers.redis_url is not set, "
-            "so the store holds its messages",
-            LorehouseWarning,
-            stacklevel=2,
+            "so the store holds its messages"
         )
 
 

@@ -27,8 +27,8 @@ def _duration(value: object) -> str:
 
 
 def _resource_id(value: str) -> str:
-    if not re.fullmatch(r"\w{1,100}", value, re.ASCII):
-        raise ValueError("must be 1 to 100 letters, digits or underscores")
+    if not re.fullmatch(r"\w[\w-]{0,99}", value, re.ASCII):
+        raise ValueError("must be 1 to 100 letters, digits, underscores or hyphens")
     return value
 
 

@@ -1,0 +1,215 @@
+"""Read YAML into plain data that remembers its lines, and report faults by file and line.
+
+It is built from the parser's events, for three reasons: aliases are weighed before anything is
+expanded, a repeated key is a fault, and scalars mean what they do in YAML 1.2, as they do to Go.
+There `no`, `on`, `12:30` and `2026-03-02` are all text.
+"""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from lorehouse.errors import InvalidInputError
+
+Where = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+FILE_BYTES = 500_000
+DEPTH = 40
+_EXPANDED_SIZE = 2_000_000
+_NODE_SIZE = 20
+_CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
+_DECIMAL = re.compile(r"[-+]?[0-9]{0,17}\.[0-9]{1,17}([eE][-+]?[0-9]{1,2})?")
+_PLAINER = {
+    "missing": "is missing",
+    "model_type": "must be a mapping",
+    "dict_type": "must be a mapping",
+    "list_type": "must be a list",
+    "string_type": "must be text",
+}
+
+
+class FileFaultsError(InvalidInputError):
+    """Each fault reads `file:line: cause`."""
+
+    def __init__(self, faults: Sequence[str]) -> None:
+        super().__init__("\n".join(faults))
+        self.faults = list(faults)
+
+
+@dataclass
+class Findings:
+    """Gathered over all the files of a workflow, so that one run shows them all."""
+
+    faults: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def raise_faults(self) -> None:
+        if self.faults:
+            raise FileFaultsError(list(dict.fromkeys(self.faults)))
+
+
+@dataclass
+class Document:
+    path: Path
+    data: Any
+    lines: dict[Where, int]
+    findings: Findings
+
+    def place(self, where: Where) -> str:
+        while where and where not in self.lines:
+            where = where[:-1]
+        return f"{self.path}:{self.lines.get(where, 1)}"
+
+    def fault(self, where: Where, cause: object) -> None:
+        self.findings.faults.append(self._told(where, cause))
+
+    def warn(self, where: Where, cause: object) -> None:
+        self.findings.warnings.append(self._told(where, cause))
+
+    def parse(self, model: type[Model], data: Any, where: Where) -> Model | None:
+        try:
+            return model.model_validate(data)
+        except ValidationError as error:
+            for fault in error.errors(include_input=False):
+                cause = fault.get("ctx", {}).get("error") or fault["msg"]
+                if fault["type"] == "extra_forbidden":
+                    name = str(fault["loc"][-1])
+                    cause = f"is not an option here{hint(name, options_of(model) - {name})}"
+                self.fault((*where, *fault["loc"]), _PLAINER.get(fault["type"], cause))
+            return None
+
+    def _told(self, where: Where, cause: object) -> str:
+        name = next((part for part in reversed(where) if isinstance(part, str)), None)
+        return f"{self.place(where)}: {f'{name}: ' if name else ''}{cause}"
+
+
+def hint(word: str, known: Any) -> str:
+    close = difflib.get_close_matches(word.lower()[:100], sorted(known), 1, 0.75)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def options_of(annotation: Any) -> set[str]:
+    """The names of a model's options, and of all those within it."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields
+        inner = (options_of(one.annotation) for one in fields.values())
+        return {one.alias or name for name, one in fields.items()}.union(*inner)
+    return set().union(*map(options_of, get_args(annotation)))
+
+
+def read(path: Path, findings: Findings) -> list[Document]:
+    """The file's documents that are not empty. None of them, if it has a fault."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(FILE_BYTES + 1)
+        if len(content) > FILE_BYTES:
+            raise InvalidInputError(f"{path}: is larger than the limit of {FILE_BYTES:,} bytes")
+        return list(_Builder(path, content, findings).documents())
+    except OSError as error:
+        findings.faults.append(f"{path}: cannot be read: {error.strerror}")
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        findings.faults.append(f"{path}:{line}: is not valid YAML: {error.problem}")
+    except yaml.reader.ReaderError as error:
+        findings.faults.append(f"{path}: is not UTF-8 text: {error.reason}, at {error.position}")
+    except InvalidInputError as error:
+        findings.faults.append(str(error))
+    return []
+
+
+class _Builder:
+    def __init__(self, path: Path, content: bytes, findings: Findings) -> None:
+        self._path = path
+        self._findings = findings
+        self._events = yaml.parse(content, Loader=yaml.SafeLoader)
+        self._lines: dict[Where, int] = {}
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._size = 0
+
+    def documents(self) -> Iterator[Document]:
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                self._lines, self._anchors = {}, {}
+                data, _ = self._node(next(self._events), ())
+                if data is not None:
+                    yield Document(self._path, data, self._lines, self._findings)
+
+    def _node(self, event: Any, where: Where) -> tuple[Any, int]:
+        """The value that begins with this event, and how many levels it has."""
+        self._lines.setdefault(where, event.start_mark.line + 1)
+        if len(where) > DEPTH:
+            raise self._refusal(event, f"is nested more than {DEPTH} levels deep")
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(event, where)
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise self._refusal(event, f"the tag {event.tag} is not supported")
+        before = self._size
+        self._size += _NODE_SIZE + len(getattr(event, "value", ""))
+        if isinstance(event, yaml.ScalarEvent):
+            value, height = _scalar(event), 0
+        elif isinstance(event, yaml.SequenceStartEvent):
+            items = [self._node(one, (*where, n)) for n, one in enumerate(self._members())]
+            value, height = [one[0] for one in items], max((one[1] for one in items), default=0)
+        else:
+            value, height = self._mapping(where)
+        if event.anchor:
+            self._anchors[event.anchor] = (value, height + 1, self._size - before)
+        return value, height + 1
+
+    def _alias(self, event: Any, where: Where) -> tuple[Any, int]:
+        if event.anchor not in self._anchors:
+            raise self._refusal(event, f"the alias *{event.anchor} is unknown, or inside itself")
+        value, height, size = self._anchors[event.anchor]
+        self._size += size
+        if self._size > _EXPANDED_SIZE or len(where) + height > DEPTH:
+            raise self._refusal(event, "its aliases expand past the limit of size or depth")
+        return value, height
+
+    def _mapping(self, where: Where) -> tuple[dict[str, Any], int]:
+        mapping: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        tallest = 0
+        for key in self._members():
+            if not isinstance(key, yaml.ScalarEvent):
+                raise self._refusal(key, "a key must be text; put quotes around a {{ template }}")
+            if key.value in mapping:
+                raise self._refusal(key, f"{key.value}: is given twice")
+            self._size += len(key.value)
+            self._lines[*where, key.value] = key.start_mark.line + 1  # type: ignore[union-attr]
+            value, height = self._node(next(self._events), (*where, key.value))
+            tallest = max(tallest, height)
+            if key.value != "<<":
+                mapping[key.value] = value
+                continue
+            for base in value if isinstance(value, list) else [value]:
+                if not isinstance(base, dict):
+                    raise self._refusal(key, "<< merges mappings only")
+                merged = base | merged
+        return merged | mapping, tallest
+
+    def _members(self) -> Iterator[Any]:
+        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
+            yield event
+
+    def _refusal(self, event: Any, cause: str) -> InvalidInputError:
+        return InvalidInputError(f"{self._path}:{event.start_mark.line + 1}: {cause}")
+
+
+def _scalar(event: yaml.ScalarEvent) -> Any:
+    text: str = event.value
+    if event.style or event.tag:
+        # JSON writes a character past U+FFFF as two escapes, which the parser leaves apart.
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if text.lower() in _CONSTANTS:
+        return _CONSTANTS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _DECIMAL.fullmatch(text) else text

@@ -1,0 +1,53 @@
+"""`basic`: one call to a Python function that the caller registered."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+import json
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from lorehouse.workflows.inputs import plain
+from lorehouse.workflows.tasks.base import Name, Task, TaskError, Tools
+
+if TYPE_CHECKING:
+    from lorehouse.workflows.engine import Step
+    from lorehouse.workflows.loading import Checker
+
+_SHOWN_CHARS = 80
+
+
+class BasicTask(Task):
+    refused: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("agent", "action", "prompt", "$use"),
+        "agents and prompts are not supported; name a registered Python `function`",
+    )
+
+    function: Name | None = None
+    tool: Name | None = None
+    """Compozy's word for it."""
+
+    @property
+    def called(self) -> str:
+        return self.function or self.tool or ""
+
+    def check(self, checker: Checker) -> None:
+        if (self.function is None) == (self.tool is None):
+            checker.fault((), "a basic task needs one `function`; for another kind, give a `type`")
+        else:
+            checker.uses_function(("function" if self.function else "tool",), self.called)
+
+    async def run(self, step: Step) -> Any:
+        return await step.perform(step.arguments)
+
+    def perform(self, tools: Tools, request: dict[str, Any]) -> Any:
+        try:
+            result = tools.functions[self.called](**request)
+            if inspect.iscoroutine(result):
+                result = asyncio.run(result)
+        except Exception as error:
+            raise TaskError(f"{self.called} raised {type(error).__name__}: {error}") from error
+        return plain(result, f"the result of {self.called}")
+
+    def report(self, output: Any) -> str:
+        return f"{self.called} gave {json.dumps(output, ensure_ascii=False)[:_SHOWN_CHARS]}"
