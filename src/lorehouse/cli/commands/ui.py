@@ -1,0 +1,63 @@
+"""ui: the inspector, on this machine alone."""
+
+import time
+from contextlib import ExitStack, closing
+from typing import Annotated
+
+import typer
+
+from lorehouse.cli import output
+from lorehouse.cli.commands.serving import _until_stopped
+from lorehouse.cli.invocation import Invocation, invocation
+from lorehouse.cli.options import option
+
+_HOST = "127.0.0.1"
+
+
+def ui(
+    ctx: typer.Context,
+    port: Annotated[
+        int,
+        option("--port", "PORT", "Default: any free one.", min=0, max=65535, show_default=False),
+    ] = 0,
+    no_browser: Annotated[bool, option("--no-browser", None, "Only print the link.")] = False,
+) -> None:
+    """Open the inspector in a browser, signed in through a link that works once."""
+    from lorehouse.client import is_server, open_core
+    from lorehouse.client.transports import Embedded
+    from lorehouse.http import listening
+    from lorehouse.http.app import create_app
+    from lorehouse.http.inspector import links
+    from lorehouse.settings import load_settings
+
+    run, settings = invocation(ctx), load_settings()
+    address = settings.store if run.db is None else run.db
+    if is_server(address):
+        url = address.strip().rstrip("/") + "/"
+        return _show(run, url, "This server has the inspector. Sign in with a token:", no_browser)
+    # Opened as by any command, so that the page has exactly the rights that the command line has.
+    with run.open() as memory:
+        assert isinstance(memory.transport, Embedded)
+        credentials = memory.transport.credentials
+    local = settings.server.model_copy(update={"host": _HOST, "allowed_hosts": []})
+    with _until_stopped(), ExitStack() as held:
+        core = open_core(address, settings.model_copy(update={"server": local}))
+        held.enter_context(closing(core))
+        listener = held.enter_context(listening.bind(_HOST, port))
+        app = create_app(core)
+        link = links.offer(app, listening.url_of(listener), credentials)
+        held.enter_context(listening.in_background(app, listener))
+        core.worker.resume()
+        _show(run, link, f"Inspecting {core.database.where}. This link signs in once:", no_browser)
+        output.note("Ctrl-C stops.")
+        while True:
+            time.sleep(3_600)
+
+
+def _show(run: Invocation, url: str, about: str, no_browser: bool) -> None:
+    import webbrowser
+
+    run.report({"url": url}, f"{about}\n{url}")
+    print(end="", flush=True)
+    if not no_browser and not webbrowser.open(url):
+        output.note("No browser could be started; open the link yourself.")

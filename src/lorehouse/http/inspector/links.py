@@ -1,0 +1,64 @@
+"""The one-time link of `lorehouse ui`, which the page trades for a key.
+
+The key is no cookie: a browser sends localhost's cookies to every port, and so to any other
+program that listens there. The page keeps the key in its origin's storage, and sends it as a bearer
+token. Link and key live in this process alone, and end with it.
+"""
+
+import secrets
+import threading
+from dataclasses import replace
+
+from fastapi import FastAPI, Request, Response
+from starlette.responses import JSONResponse
+
+from lorehouse.core.access import Credentials, hash_token
+from lorehouse.errors import AuthenticationError
+from lorehouse.http.requests import bearer
+
+WORKSPACE_HEADER = "Lorehouse-Workspace"
+
+
+class _Link:
+    def __init__(self, credentials: Credentials) -> None:
+        self.code = secrets.token_urlsafe(32)
+        self._key = secrets.token_urlsafe(32)
+        self._credentials = credentials
+        self._used = threading.Lock()
+
+    def redeem(self, code: str) -> str | None:
+        first = _same(code, self.code) and self._used.acquire(blocking=False)
+        return self._key if first else None
+
+    def authenticate(self, request: Request) -> Credentials | None:
+        if not _same(bearer(request), self._key):
+            return None
+        workspace = request.headers.get(WORKSPACE_HEADER)
+        if workspace and self._credentials.owner:
+            return replace(self._credentials, workspace=workspace)
+        return self._credentials
+
+
+def install(app: FastAPI) -> None:
+    app.state.link = None
+    app.add_route("/inspector/sign-in", _sign_in, ["POST"])
+
+
+def offer(app: FastAPI, url: str, credentials: Credentials) -> str:
+    """A link that signs one browser in with these credentials."""
+    link = app.state.link = _Link(credentials)
+    app.state.authenticators.append(link.authenticate)
+    # A browser sends a fragment to no server, so the code reaches no log.
+    return f"{url}/#/sign-in?code={link.code}"
+
+
+async def _sign_in(request: Request) -> Response:
+    link: _Link | None = request.app.state.link
+    key = link.redeem(bearer(request)) if link else None
+    if key is None:
+        raise AuthenticationError("this link was used already, or is from an earlier run")
+    return JSONResponse({"key": key}, headers={"Cache-Control": "no-store"})
+
+
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(hash_token(given), hash_token(secret))

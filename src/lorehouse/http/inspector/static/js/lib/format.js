@@ -1,0 +1,43 @@
+// Numbers, times and sentences as people read them.
+
+import { h } from "./dom.js";
+
+const MINUTE = 60_000;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+const UNITS = [["y", 365 * DAY], ["mo", 30 * DAY], ["d", DAY], ["h", HOUR], ["m", MINUTE]];
+const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const NUMBER = new Intl.NumberFormat();
+
+export const number = (value) => NUMBER.format(value);
+export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
+export const memories = (n) => count(n, "memory", "memories");
+export const percent = (share) => `${Math.round(100 * share)}%`;
+export const fullTime = (time) => FULL.format(new Date(time));
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) => capital(text) + (/[.!?]$/.test(text) ? "" : ".");
+
+export function relative(time) {
+  const ahead = new Date(time) - Date.now();
+  const unit = UNITS.find(([, size]) => Math.abs(ahead) >= size);
+  if (!unit) return ahead > 5_000 ? "in under 1m" : "just now";
+  const amount = Math.round(Math.abs(ahead) / unit[1]) + unit[0];
+  return ahead > 0 ? `in ${amount}` : `${amount} ago`;
+}
+
+export const age = (time) => h("time.age", { datetime: time, title: fullTime(time) }, relative(time));
+
+export function refreshAges() {
+  for (const time of document.querySelectorAll("time.age")) time.textContent = relative(time.dateTime);
+}
+
+/** The start of a text, never cut inside a character. */
+export function clip(text, length) {
+  return text.length <= length ? text : `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+/** A time as `<input type="datetime-local">` holds it. */
+export function localInput(time) {
+  const date = new Date(time);
+  return new Date(date - date.getTimezoneOffset() * MINUTE).toISOString().slice(0, 16);
+}

@@ -1,0 +1,117 @@
+// The signed-in page: the sidebar, the current view, and the open memory beside it.
+
+import { iconButton, options } from "../lib/controls.js";
+import { fill, h, markCurrent } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { go, href, route } from "../lib/route.js";
+import { READ } from "../lib/session.js";
+import { explain, failure } from "../lib/states.js";
+import { memoryPanel } from "../memory/panel.js";
+import memories from "../views/memories.js";
+import { brand } from "./door.js";
+import { showKeys } from "./keys.js";
+import { watch } from "./live.js";
+import { switchTheme } from "./theme.js";
+
+// A view is `(session) => {element, update(params), refresh(changed)}`. All but the first load when
+// they are first wanted.
+const VIEWS = {
+  memories: "Memories",
+  why: "Why this hit",
+  people: "People",
+  buffers: "Buffers",
+  team: "Team",
+  health: "Health",
+};
+const EVERYTHING = ["memories", "buffers", "activity", "jobs", "traffic", "workspaces"];
+
+export function frame(session, signOut) {
+  const main = h("main", { tabindex: "-1" });
+  const banner = h("p.banner", { role: "alert" });
+  const pulse = h("span.pulse", "Live");
+  const switcher = h("select", { onchange: () => go(href({ ws: switcher.value }, shown)) });
+  const panel = memoryPanel(session);
+  const links = Object.entries(VIEWS).map(([name, title], place) =>
+    h("a", { href: href({}, name), "data-view": name, "aria-keyshortcuts": place + 1 }, icon(name), h("span", title)),
+  );
+  let shown, view;
+
+  async function update() {
+    const name = Object.hasOwn(VIEWS, route().view) ? route().view : "memories";
+    if (name !== shown) {
+      [shown, view] = [name, undefined];
+      document.title = `${VIEWS[name]} · Lorehouse`;
+      for (const link of links) markCurrent(link, link.dataset.view === name);
+      const made = await open(name);
+      if (name !== shown) return;
+      view = made;
+      fill(main, view.element);
+      main.scrollTo(0, 0);
+    }
+    view?.update(route().params);
+    panel.update(route().params);
+  }
+
+  async function open(name) {
+    try {
+      return (name === "memories" ? memories : (await import(`../views/${name}.js`)).default)(session);
+    } catch (error) {
+      // A browser remembers that a module failed to load, until the page is loaded anew.
+      return { element: failure(error, () => location.reload()), update() {}, refresh() {} };
+    }
+  }
+
+  async function refresh(changed = EVERYTHING) {
+    if (changed.includes("workspaces")) await session.survey().then(listWorkspaces, onHealth);
+    view?.refresh(changed);
+    if (changed.includes("memories")) panel.refresh();
+  }
+
+  function onHealth(error) {
+    fill(banner, error && [icon("alert"), h("strong", `${explain(error)[0]}.`), "What you see may be out of date."]);
+    fill(pulse, error ? "Offline" : "Live");
+    pulse.classList.toggle("bad", Boolean(error));
+  }
+
+  const listWorkspaces = () => fill(switcher, options([["", "All workspaces"], ...indented(session.workspaces)], session.chosen));
+  listWorkspaces();
+  const live = session.may(READ) ? watch(session, { onChange: refresh, onHealth }) : undefined;
+  const side = sidebar(session, { switcher, links, pulse: live && pulse, signOut });
+  const skip = h("button.skip", { onclick: () => main.focus() }, "Skip to content");
+  return {
+    element: h(".frame", skip, side, h(".stage", banner, h(".panes", main, panel.element))),
+    session,
+    // The first marks come before the first read, so that no write falls between the two.
+    update: () => Promise.resolve(live?.started).then(update),
+    refresh,
+    stop: () => live?.stop(),
+  };
+}
+
+function sidebar(session, { switcher, links, pulse, signOut }) {
+  const place = session.owner
+    ? h("label.place", h("span", "Workspace"), switcher)
+    : h(".place", h("span", "Workspace"), h("strong", session.me.name));
+  const keys = h("button.quiet.square.roomy", { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts", onclick: showKeys }, "?");
+  return h(
+    "header.sidebar",
+    brand(),
+    place,
+    h("nav", { "aria-label": "Views" }, links),
+    h(
+      ".account",
+      h(".who", h("span", session.owner ? "Store owner" : session.me.roles.join(", ")), pulse),
+      keys,
+      iconButton("theme", "Switch between light and dark", switchTheme),
+      iconButton("leave", "Sign out", signOut),
+    ),
+  );
+}
+
+function indented(workspaces) {
+  const ids = new Set(workspaces.map((one) => one.id));
+  const below = Map.groupBy(workspaces, (one) => (ids.has(one.parent) ? one.parent : null));
+  const walk = (id, depth) =>
+    (below.get(id) ?? []).flatMap((one) => [[one.id, "\u2003".repeat(depth) + one.name], ...walk(one.id, depth + 1)]);
+  return walk(null, 0);
+}
