@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from lorehouse import limits
-from lorehouse.capture.formats import FORMATS, recognise
-from lorehouse.capture.formats.base import Entry
+from lorehouse.capture.formats import FORMATS, recognise, transcripts
+from lorehouse.capture.formats.base import Entry, Format
 from lorehouse.capture.sources import Problem, Source, find_sources
 from lorehouse.client import Client
 from lorehouse.errors import InvalidInputError
@@ -24,7 +25,7 @@ _PROBLEMS_KEPT = 1_000
 class ImportReport:
     files: int = 0
     skipped_files: int = 0
-    """Files in folders that are of no known format."""
+    """Files in folders that are of no known format, or of a project that has opted out."""
     added: int = 0
     repeated: int = 0
     forgotten: int = 0
@@ -35,12 +36,17 @@ class ImportReport:
 
 @dataclass
 class Importer:
-    """`scope` is for turns and notes; an export's records keep their own."""
+    """`scope` is for turns and notes; an export's records keep their own.
+
+    `memory_for` sorts the transcripts in a coding agent's history folder. Given the folder that a
+    conversation was held in, it gives that project's memory, or None to leave the file out.
+    """
 
     memory: Client
     scope: str | None = None
     session: str | None = None
     day_first: bool | None = None
+    memory_for: Callable[[str], Client | None] | None = None
     on_problem: Callable[[Problem], object] = lambda problem: None
     on_progress: Callable[[ImportReport], object] = lambda report: None
     report: ImportReport = field(default_factory=ImportReport)
@@ -51,17 +57,43 @@ class Importer:
             # A wrong option is then one error, not one for every file.
             self.memory.add_turns([], scope=self.scope, session=self.session)
         with ExitStack() as cleanup:
-            for found in find_sources(paths, cleanup):
-                if isinstance(found, Problem):
-                    self._fail(found)
-                else:
-                    self._import(replace(found, session=self.session, day_first=self.day_first))
+            for path in paths:
+                is_history = cache(partial(transcripts.is_history, Path(path).expanduser()))
+                for found in find_sources([path], cleanup):
+                    if isinstance(found, Problem):
+                        self._fail(found)
+                    else:
+                        source = replace(found, session=self.session, day_first=self.day_first)
+                        self._route(source, is_history)
         return self.report
 
-    def _import(self, source: Source) -> None:
-        batch = _Batch()
+    def _route(self, source: Source, in_history: Callable[[], bool]) -> None:
+        memory: Client | None = self.memory
         try:
-            for found in self._read(source):
+            format = recognise(source)
+            if format and format in transcripts.FORMATS:
+                if source.found_in_folder and self.memory_for:
+                    folder = transcripts.project_folder(source, format.name)
+                    memory = self.memory_for(folder) if folder else memory
+            elif (
+                source.found_in_folder and transcripts.is_bookkeeping(source.path) and in_history()
+            ):
+                format = None
+        except (OSError, UnicodeError, InvalidInputError) as error:
+            self._fail(source.problem(None, getattr(error, "strerror", None) or error))
+            return
+        if format and memory:
+            self.report.files += 1
+            self._import(source, format, _Batch(memory))
+        elif source.found_in_folder:
+            self.report.skipped_files += 1
+        else:
+            known = ", ".join(format.name for format in FORMATS)
+            self._fail(source.problem(None, f"the file is of no known format ({known})"))
+
+    def _import(self, source: Source, format: Format, batch: "_Batch") -> None:
+        try:
+            for found in self._read(source, format):
                 if isinstance(found, Problem):
                     self._fail(found)
                     continue
@@ -73,20 +105,13 @@ class Importer:
             cause = f"{error}; the file was not imported from here on"
             self._fail(source.problem(batch.entries[0].line if batch.entries else None, cause))
 
-    def _read(self, source: Source) -> Iterable[Entry | Problem]:
+    def _read(self, source: Source, format: Format) -> Iterable[Entry | Problem]:
         try:
-            if format := recognise(source):
-                self.report.files += 1
-                nothing = source.problem(None, "the file holds nothing to import")
-                found = format.read(source)
-                if first := next(found, None if source.found_in_folder else nothing):
-                    yield first
-                    yield from found
-            elif source.found_in_folder:
-                self.report.skipped_files += 1
-            else:
-                known = ", ".join(format.name for format in FORMATS)
-                yield source.problem(None, f"the file is of no known format ({known})")
+            nothing = source.problem(None, "the file holds nothing to import")
+            found = format.read(source)
+            if first := next(found, None if source.found_in_folder else nothing):
+                yield first
+                yield from found
         except (OSError, UnicodeError) as error:
             yield source.problem(None, getattr(error, "strerror", None) or error)
 
@@ -96,11 +121,11 @@ class Importer:
             return
         added: Added
         if isinstance(items[0], Turn):
-            added = self.memory.add_turns(items, scope=self.scope, source=source.label)
+            added = batch.memory.add_turns(items, scope=self.scope, source=source.label)
         elif isinstance(items[0], Note):
-            added = self.memory.add_notes(items, scope=self.scope, source=source.label)
+            added = batch.memory.add_notes(items, scope=self.scope, source=source.label)
         else:
-            added = self.memory.restore(items, all=batch.every_workspace)
+            added = batch.memory.restore(items, all=batch.every_workspace)
         batch.entries, batch.chars = [], 0
         self.report.added += added.added
         self.report.repeated += added.repeated
@@ -116,6 +141,7 @@ class Importer:
 
 @dataclass
 class _Batch:
+    memory: Client
     entries: list[Entry] = field(default_factory=list)
     chars: int = 0
     every_workspace: bool = False

@@ -14,8 +14,14 @@ from lorehouse.errors import InvalidInputError, LorehouseError
 
 if TYPE_CHECKING:
     from lorehouse import Client, Drained
+    from lorehouse.agents.places import Place
 
 _REDRAW_SECONDS = 0.25
+# These are about memories, so in a project they are about its. The rest look after the store.
+_IN_PROJECT = {
+    *("remember", "recall", "context", "list", "show", "edit", "forget", "import", "export"),
+    *("status", "jobs", "profile", "ask", "session"),
+}
 
 
 @dataclass
@@ -24,15 +30,36 @@ class Invocation:
     workspace: str | None = None
     token: str | None = None
     json: bool = False
+    command: str | None = None
+    everywhere: bool = False
 
-    def open(self) -> Client:
-        """Without a worker: a command runs jobs only where it says so, and then waits for them."""
+    @property
+    def is_explicit(self) -> bool:
+        return (self.db, self.workspace, self.token) != (None, None, None)
+
+    def environment(self) -> tuple[str | None, str | None]:
+        """The store and the token that the options name, or else the environment."""
         for flag, value in (("--db", self.db), ("--as", self.workspace), ("--token", self.token)):
             # An unset shell variable must not mean the default store, or its owner's rights.
             if value is not None and not value.strip():
                 raise InvalidInputError(f"{flag} is empty")
-        token = self.token or os.environ.get("LOREHOUSE_TOKEN") or None
-        return lorehouse.open(self.db, token=token, workspace=self.workspace, worker=False)
+        db = self.db or os.environ.get("LOREHOUSE_DB") or None
+        return db, self.token or os.environ.get("LOREHOUSE_TOKEN") or None
+
+    def project(self) -> Place | None:
+        """The project that the command is run in, if a coding agent's hooks serve it."""
+        from lorehouse.agents.places import connected_place
+
+        return None if self.is_explicit or self.everywhere else connected_place(*self.environment())
+
+    def open(self, *, worker: bool = False) -> Client:
+        """Without a worker, a command runs jobs only where it says so, and then waits for them."""
+        if self.command in _IN_PROJECT and (place := self.project()):
+            from lorehouse.agents.projects import Stores
+
+            return Stores().open(place, owned=True)
+        _, token = self.environment()
+        return lorehouse.open(self.db, token=token, workspace=self.workspace, worker=worker)
 
     def report(self, result: object, readable: str) -> None:
         """Print `result` for a program or `readable` for a person, whichever was asked for."""
@@ -43,7 +70,9 @@ class Invocation:
 
 
 def invocation(ctx: typer.Context) -> Invocation:
-    return cast(Invocation, ctx.obj)
+    run = cast(Invocation, ctx.obj)
+    run.command, run.everywhere = ctx.find_root().invoked_subcommand, bool(ctx.params.get("all"))
+    return run
 
 
 def finish_write(memory: Client, no_wait: bool) -> None:

@@ -23,7 +23,8 @@ _SURE = 8.0
 def is_acknowledgement(prompt: str) -> bool:
     """Whether a prompt names nothing to look for: "thanks, carry on", or "2" to pick an option."""
     return len(prompt) < 200 and all(
-        word in _EMPTY or (word.isascii() and len(word) == 1) for word in words(prompt)
+        word in _EMPTY or (len(word) == 1 and (word.isascii() or not word.isalpha()))
+        for word in words(prompt)
     )
 
 

@@ -1,5 +1,6 @@
 """jobs list, drain and retry."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -35,12 +36,36 @@ def list_jobs(
 
 @app.command("drain")
 def drain_jobs(ctx: typer.Context) -> None:
-    """Run all pending jobs, and exit. The status is 1 if any failed."""
+    """Take in what hooks left, run all pending jobs, and exit. The status is 1 if any failed."""
+    from lorehouse.agents import files
+    from lorehouse.agents.intake import Intake
+    from lorehouse.agents.projects import Stores
+    from lorehouse.records import Drained, as_json
+    from lorehouse.settings import load_settings
+
     run = invocation(ctx)
-    with run.open() as memory:
-        drained = drain(memory)
-    run.report(drained, f"Ran {output.count(drained.done, 'job')}; {len(drained.failed)} failed.")
-    if drained.failed:
+    if files.standing_down():
+        run.report(Drained(done=0, pending=0, failed=[]), "Nothing is run inside an extraction.")
+        return
+    with Stores() as stores:
+        intake = Intake(stores, load_settings().llm.idle_seconds)
+        intake.run()
+        for cause in intake.failed:
+            output.error(f"not captured yet: {cause}")
+        with run.open() as memory:
+            drained, own = drain(memory), memory.status().store
+        # The hooks of another project may write to another store.
+        for other in stores.embedded():
+            if other.status().store != own:
+                more = drain(other)
+                failed = [*drained.failed, *more.failed]
+                drained = replace(drained, done=drained.done + more.done, failed=failed)
+    captured = f"Captured {output.count(intake.added, 'turn')}. " if intake.added else ""
+    run.report(
+        as_json(drained) | ({"captured": intake.added} if intake.added else {}),
+        f"{captured}Ran {output.count(drained.done, 'job')}; {len(drained.failed)} failed.",
+    )
+    if drained.failed or intake.failed:
         raise typer.Exit(1)
 
 

@@ -1,15 +1,40 @@
-"""mcp: the tools, over stdio."""
+"""mcp."""
+
+import os
+import threading
+from contextlib import ExitStack
+from pathlib import Path
 
 import typer
 
+from lorehouse.agents import files
 from lorehouse.cli.invocation import invocation
 
 
 def mcp(ctx: typer.Context) -> None:
-    """Serve MCP over stdin and stdout."""
-    import lorehouse
+    """Serve MCP over stdio. In a connected project, it has that project's memory."""
+    if files.standing_down():
+        return
+    from lorehouse import Client, PermissionDeniedError
+    from lorehouse.agents.places import Place
+    from lorehouse.agents.sharing import Shared
     from lorehouse.mcp import serve_stdio
 
-    run = invocation(ctx)
-    with lorehouse.open(run.db, token=run.token, workspace=run.workspace) as memory:
-        serve_stdio(memory)
+    run, opening = invocation(ctx), threading.Lock()
+    opened: list[Client] = []
+
+    def own() -> Client:
+        with opening:
+            if not opened:
+                opened.append(cleanup.enter_context(run.open(worker=True)))
+        return opened[0]
+
+    def shared() -> Client:
+        # For each call, since a folder becomes a project with its first hook.
+        if files.has_opted_out(Path.cwd(), files.project_root(Path.cwd())):
+            raise PermissionDeniedError(f"this project has opted out of memory ({files.OPT_OUT})")
+        db, token = run.environment()
+        return Client(Shared(run.project() or Place(None, db and files.absolute(db), token)))
+
+    with ExitStack() as cleanup:
+        serve_stdio(own if run.is_explicit or os.name != "posix" else shared)

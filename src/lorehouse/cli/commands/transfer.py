@@ -27,22 +27,33 @@ def import_files(
     ] = None,
     no_wait: NoWait = False,
 ) -> None:
-    """Take in JSON conversations, Markdown or text notes, or an export. Safe to repeat."""
+    """Take in conversations, transcripts, notes or an export. Safe to repeat.
+
+    A coding agent's history folder is sorted into projects.
+    """
+    from lorehouse.agents.projects import Sorter, Stores
     from lorehouse.capture.importer import Importer
 
     run = invocation(ctx)
-    with run.open() as memory:
+    with run.open() as memory, Stores() as stores:
+        sorter = Sorter(stores, *run.environment())
+        is_directed = (scope, run.workspace, run.token) != (None, None, None)
         with output.progress("Importing") as advance_to:
             report = Importer(
                 memory,
                 scope=scope,
                 session=session,
                 day_first=day_first,
+                memory_for=None if is_directed else sorter.memory_for,
                 on_problem=output.note,
                 on_progress=lambda so_far: advance_to(so_far.added + so_far.repeated),
             ).run(paths)
         run.report(report, _summary(report))
-        finish_write(memory, no_wait)
+        if sorter.projects and not run.json:
+            projects = output.count(len(sorter.projects), "project")
+            output.print_text(f"Sorted into {projects}; recall inside of one, or with --all.")
+        for written in (memory, *stores.embedded()):
+            finish_write(written, no_wait)
     if not report.files and not report.failed:
         output.error("found no file of a known format")
     if report.failed or not report.files:

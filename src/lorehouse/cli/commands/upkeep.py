@@ -11,11 +11,15 @@ from lorehouse.cli.options import Everywhere, NoWait, option
 
 def status(ctx: typer.Context, all: Everywhere = False) -> None:
     """Show counts, the model, pending and failed jobs, and the limits in force."""
+    from lorehouse.agents.health import hook_status
+    from lorehouse.records import as_json
+
     run = invocation(ctx)
     with run.open() as memory:
         found = memory.status(all=all)
+    hooks = hook_status()
     if run.json:
-        output.print_json(found)
+        output.print_json(as_json(found) | ({"hooks": hooks} if hooks else {}))
         return
     kinds = ", ".join(f"{kind} {number:,}" for kind, number in sorted(found.kinds.items()))
     output.print_rows(
@@ -27,6 +31,7 @@ def status(ctx: typer.Context, all: Everywhere = False) -> None:
             ("Model", found.model),
             ("Not embedded", f"{found.unembedded:,}"),
             ("Jobs", f"{found.pending_jobs:,} pending, {len(found.failed_jobs):,} failed"),
+            *(hooks.rows() if hooks else []),
         ]
     )
     if found.failed_jobs:

@@ -1,0 +1,70 @@
+"""What is known of a conversation that hooks have reported. Only `intake` writes it."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+from lorehouse.agents import files
+from lorehouse.agents.following import Cursor
+from lorehouse.agents.places import Place
+from lorehouse.capture.dialects import Heading
+
+Note = dict[str, Any]
+
+
+@dataclass
+class Conversation:
+    client: str = ""
+    session: str = ""
+    transcript: str = ""
+    project: str = ""
+    db: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+    cursor: Cursor = field(default_factory=Cursor)
+    heading: Heading = field(default_factory=Heading)
+    compacted_at: float | None = None
+    inherited: list[str] = field(default_factory=list)
+    """Memories that the agent has from the conversation that this one was forked from."""
+    last_turn: list[str | None] = field(default_factory=list)
+    """Its id in the transcript, and as a memory."""
+    ended: bool = False
+    extraction_due: bool = False
+    error: str | None = None
+
+    @staticmethod
+    def path_for(note: Note) -> Path:
+        # By file, because a resumed Gemini conversation names one that it then abandons.
+        return files.keyed("conversations", note["client"], note["transcript"] or note["session"])
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        saved = files.read(path)
+        nested: dict[str, Any] = {
+            "cursor": Cursor(**saved.get("cursor", {})),
+            "heading": Heading(**saved.get("heading", {})),
+        }
+        return cls(**saved | nested)
+
+    def save(self, path: Path, *, durable: bool = False) -> None:
+        files.write(path, asdict(self), durable=durable)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.project, self.db, self.token)
+
+    def take(self, note: Note) -> None:
+        """Taking a note twice changes nothing."""
+        folder = Path(note["project"])
+        # With no git root to go by, an agent that steps into a subfolder is in the same project.
+        inside = self.project and folder.is_relative_to(self.project)
+        if not inside or note["session"] != self.session or files.checkout_of(folder):
+            self.project = note["project"]
+        self.client, self.session = note["client"], note["session"]
+        self.transcript, self.db, self.token = note["transcript"], note["db"], note["token"]
+        event = note["event"]
+        if event == "compact" or (event == "start" and note["source"] == "compact"):
+            self.compacted_at, self.inherited, self.extraction_due = note["at"], [], True
+        if event in ("start", "prompt", "end"):
+            self.ended = event == "end"
+        if event == "end":
+            self.extraction_due = True

@@ -1,0 +1,226 @@
+"""The background process: one warm model for all hooks and MCP servers. `link` starts it."""
+
+import json
+import logging
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lorehouse.agents import failures, files, following, link
+from lorehouse.agents.conversations import Conversation, Note
+from lorehouse.agents.injection import inject
+from lorehouse.agents.intake import Intake
+from lorehouse.agents.places import Place, place_of
+from lorehouse.agents.projects import Stores
+from lorehouse.client.operations import every_operation
+from lorehouse.core import notices
+from lorehouse.errors import LorehouseError
+from lorehouse.home import home_folder
+from lorehouse.settings import Settings, load_settings
+from lorehouse.version import __version__
+
+Send = Callable[[dict[str, Any]], bool]
+
+_TICK_SECONDS = 0.5
+# A client may write its reply after the Stop hook, so a transcript is watched for a while.
+_WATCH_SECONDS = 20
+_SWEEP_SECONDS = 60
+_CATCH_UP_SECONDS = 0.7
+_CLOSE_SECONDS = 3
+_REQUEST_SECONDS = 10
+
+
+class Daemon:
+    def __init__(self, listener: socket.socket, installed_at: int) -> None:
+        self._listener = listener
+        self._installed_at = installed_at
+        self._identity = self._surroundings()
+        self._stores = Stores(worker=True)
+        self._stopping = threading.Event()
+        self._leaving = False
+        self._passes = threading.Condition()
+        self._wanted, self._made = 1, 0
+        self._answering: set[threading.Thread] = set()
+        self._active_at = time.monotonic()
+        self._fault: LorehouseError | None = None
+        try:
+            self._settings = load_settings()
+        except LorehouseError as error:  # Staying up is how every caller gets to hear of it.
+            self._settings, self._fault = Settings.model_construct(), error
+
+    def serve(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: self._leave())
+        signal.signal(signal.SIGINT, lambda *_: self._leave())
+        capturing = threading.Thread(target=self._capture, daemon=True)
+        capturing.start()
+        self._listener.settimeout(_TICK_SECONDS)
+        while not (self._leaving or self._is_idle() or self._surroundings() != self._identity):
+            with suppress(TimeoutError):
+                self._accept()
+        self._close_socket()
+        self._stopping.set()
+        self._request_pass()
+        for thread in (capturing, *self._answering):
+            thread.join(_CLOSE_SECONDS)
+        self._stores.close()
+
+    def _leave(self) -> None:
+        self._leaving = True
+
+    def _is_idle(self) -> bool:
+        quiet = time.monotonic() - self._active_at
+        return not self._answering and quiet > 60 * self._settings.hooks.idle_minutes
+
+    @staticmethod
+    def _surroundings() -> tuple[list[int], list[int]]:
+        """Changes with the configuration, or when the home folder is deleted."""
+        lock = following.signature(str(files.state("daemon.lock")))[:1]
+        return lock, following.signature(str(home_folder() / "config.toml"))
+
+    def _accept(self) -> None:
+        connection, _ = self._listener.accept()
+        thread = threading.Thread(target=self._answer, args=(connection,), daemon=True)
+        self._answering.add(thread)
+        thread.start()
+
+    def _close_socket(self) -> None:
+        """Those who are already queued are told to try again, with the next process."""
+        self._leaving = True
+        if self._surroundings()[0] == self._identity[0]:
+            link.socket_path().unlink(missing_ok=True)
+        self._listener.setblocking(False)
+        with self._listener, suppress(BlockingIOError):
+            while True:
+                self._accept()
+
+    def _answer(self, connection: socket.socket) -> None:
+        def send(answer: dict[str, Any]) -> bool:
+            try:
+                connection.sendall(json.dumps(answer).encode() + b"\n")
+            except (ConnectionError, TimeoutError):
+                return False
+            return True
+
+        request: dict[str, Any] = {}
+        try:
+            connection.settimeout(_REQUEST_SECONDS)
+            with connection.makefile("rb") as incoming:
+                line = incoming.readline()
+            if line.endswith(b"\n"):  # If not, the caller gave up.
+                request = json.loads(line)
+                self._dispatch(request, send)
+        except Exception as error:  # noqa: BLE001 - it goes to the caller, who reports it
+            if not isinstance(error, LorehouseError):
+                files.log(traceback.format_exc())
+            send({"error": failures.cause_of(error), "kind": type(error).__name__})
+        finally:
+            connection.close()
+            self._active_at = time.monotonic()
+            self._answering.discard(threading.current_thread())
+        if request.get("do") in ("inject", "wake"):
+            self._request_pass()
+        if request.get("note", {}).get("event") == "start" and not self._leaving:
+            self._warm(request["note"])
+
+    def _dispatch(self, request: dict[str, Any], send: Send) -> None:
+        if request["installed_at"] > self._installed_at or self._surroundings() != self._identity:
+            self._leave()
+        if self._leaving:
+            send({"restarting": True})
+        elif self._fault:
+            raise self._fault
+        elif request["do"] == "inject":
+            self._inject(request["note"], request["prompt"], send)
+        elif request["do"] == "run":
+            send(self._run(request))
+        else:
+            send({"version": __version__})
+
+    def _inject(self, note: Note, prompt: str, send: Send) -> None:
+        # A new conversation should know how the last one ended, and a fork what it already has.
+        unread = not Conversation.load(Conversation.path_for(note)).cursor.seen
+        is_new = note["event"] == "start" or (unread and following.signature(note["transcript"]))
+        if is_new or not self._made:
+            wanted = self._request_pass()
+            with self._passes:
+                self._passes.wait_for(lambda: self._made >= wanted, _CATCH_UP_SECONDS)
+        hooks = self._settings.hooks
+        inject(self._stores, hooks, note, prompt, lambda text: send({"context": text}))
+
+    def _warm(self, note: Note) -> None:
+        """Load the model and the index while the person is still typing."""
+        try:
+            with notices.collecting():  # The first prompt will meet, and tell of, the same.
+                self._stores.open(place_of(note)).recall("warm", limit=1)
+        except LorehouseError as error:
+            files.log(f"warming up failed: {error}")
+
+    def _run(self, request: dict[str, Any]) -> dict[str, Any]:
+        operation = every_operation()[request["operation"]]
+        with notices.collecting() as warnings:
+            transport = self._stores.open(Place(**request["place"])).transport
+            result = transport.run(operation, request["arguments"], request["idempotency_key"])
+        return {"result": operation.result.dump_python(result, mode="json"), "warnings": warnings}
+
+    def _request_pass(self) -> int:
+        with self._passes:
+            self._wanted += 1
+            self._passes.notify_all()
+            return self._wanted
+
+    def _capture(self) -> None:
+        watched: dict[Path, float] = {}
+        sweep_at = 0.0
+        while True:
+            with self._passes:
+                self._passes.wait_for(lambda: self._wanted > self._made, 2 * _TICK_SECONDS)
+                wanted = self._wanted
+            if self._stopping.is_set() or not self._surroundings()[0]:
+                return
+            now, asked = time.monotonic(), wanted > self._made
+            watched = {path: until for path, until in watched.items() if until > now}
+            if now >= sweep_at:
+                noted, sweep_at = self._take_in(None), now + _SWEEP_SECONDS
+            elif asked or watched:
+                noted = self._take_in(set() if asked else set(watched))
+            else:
+                noted = set()
+            watched |= dict.fromkeys(noted, now + _WATCH_SECONDS)
+            with self._passes:
+                self._made = wanted
+                self._passes.notify_all()
+
+    def _take_in(self, also: set[Path] | None) -> set[Path]:
+        intake = Intake(self._stores, self._settings.llm.idle_seconds, self._stopping)
+        try:
+            noted = intake.run(also)
+        except Exception as error:  # noqa: BLE001 - the notes keep, and the next pass tries again
+            failures.report("capture", failures.cause_of(error))
+            return set()
+        failures.resolve("capture")
+        if intake.added:
+            self._active_at = time.monotonic()
+        return noted
+
+
+class _ToLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        files.log(self.format(record))
+
+
+def main() -> None:
+    logging.basicConfig(handlers=[_ToLog()], format="%(name)s: %(message)s")
+    logging.captureWarnings(True)
+    listener = socket.socket(fileno=int(sys.argv[1]))
+    Daemon(listener, int(sys.argv[2])).serve()
+
+
+if __name__ == "__main__":
+    main()

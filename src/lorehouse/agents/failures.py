@@ -1,0 +1,57 @@
+"""What is wrong just now. A failure is logged, told to the user once, and shown until it ends."""
+
+from __future__ import annotations
+
+import os
+import time
+import zlib
+from pathlib import Path
+from typing import Any
+
+from lorehouse.agents import files
+from lorehouse.errors import LorehouseError
+
+# Some failures have no end to see, such as one in a project that is never opened again.
+_SHOWN_SECONDS = 7 * 24 * 3600
+_CAUSE_CHARS = 1_000
+
+
+def cause_of(error: BaseException) -> str:
+    return str(error) if isinstance(error, LorehouseError) else f"{type(error).__name__}: {error}"
+
+
+def report(what: str, cause: str, project: str = "") -> None:
+    path, cause = _path(what, project), cause[:_CAUSE_CHARS]
+    if files.read(path).get("cause") != cause:
+        files.log(f"{what} failed{f' in {project}' if project else ''}: {cause}")
+        files.write(path, {"what": what, "project": project, "cause": cause, "at": time.time()})
+
+
+def resolve(what: str, project: str = "") -> None:
+    _path(what, project).unlink(missing_ok=True)
+
+
+def current() -> list[dict[str, Any]]:
+    found = []
+    for failure in filter(None, map(files.read, files.listed("failures"))):
+        if failure["at"] > time.time() - _SHOWN_SECONDS:
+            found.append(failure)
+        else:
+            resolve(failure["what"], failure["project"])
+    return found
+
+
+def take_untold(project: str) -> list[str]:
+    untold = [one for one in current() if one["project"] in ("", project) and "told" not in one]
+    for failure in untold:
+        files.write(_path(failure["what"], failure["project"]), failure | {"told": True})
+    return [describe(failure) for failure in untold]
+
+
+def describe(failure: dict[str, Any]) -> str:
+    place = f" in {failure['project']}" if failure["project"] else ""
+    return f"{failure['what']} failed{place}: {failure['cause']}"
+
+
+def _path(what: str, project: str) -> Path:
+    return files.state("failures", f"{what}-{zlib.crc32(os.fsencode(project)):08x}.json")

@@ -1,0 +1,165 @@
+"""Where hooks keep their state, and which project a folder belongs to.
+
+None of these files holds anything that was said, so forgetting has nothing to find here.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from lorehouse.home import home_folder
+
+OPT_OUT = ".lorehouse-ignore"
+LOG_BYTES = 1_000_000
+
+
+def standing_down() -> bool:
+    """An extractor's own conversation must not be captured, or extraction would feed itself."""
+    return os.environ.get("LOREHOUSE_EXTRACTING") == "1"
+
+
+def state(*names: str) -> Path:
+    return home_folder().absolute().joinpath("agents", *names)
+
+
+def listed(folder: str) -> list[Path]:
+    try:
+        return sorted(path for path in state(folder).iterdir() if path.suffix == ".json")
+    except FileNotFoundError:
+        return []
+
+
+def keyed(folder: str, *key: str) -> Path:
+    """A file for an untrusted key, which never becomes a part of a path."""
+    import hashlib
+
+    return state(folder, hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32] + ".json")
+
+
+def make_private(folder: Path) -> None:
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(0o700, exist_ok=True)
+
+
+def read(path: Path) -> dict[str, Any]:
+    """Empty if the file is absent. A damaged one is reported and set aside."""
+    try:
+        value = json.loads(path.read_bytes())
+        if isinstance(value, dict):
+            return value
+    except FileNotFoundError:
+        return {}
+    except ValueError:
+        pass
+    log(f"{path} is damaged, and was set aside")
+    with suppress(FileNotFoundError):
+        path.replace(path.with_suffix(".damaged"))
+    return {}
+
+
+def write(path: Path, value: dict[str, Any], *, durable: bool = False) -> None:
+    make_private(path.parent)
+    replace(path, json.dumps(value).encode(), durable=durable)
+
+
+def replace(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
+    """Readers see the old content or the new, never a part."""
+    partial = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
+    try:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            os.fchmod(file.fileno(), mode)
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def take_lock(name: str, *, wait: bool) -> int | None:
+    """The descriptor that holds the lock, which ends with the last process that has it open."""
+    import fcntl
+
+    make_private(state())
+    descriptor = os.open(state(f"{name}.lock"), os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    descriptor = take_lock(name, wait=True)
+    assert descriptor is not None
+    try:
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def log_path(name: str = "hooks") -> Path:
+    return home_folder().absolute() / "logs" / f"{name}.log"
+
+
+def open_log(name: str = "hooks") -> int:
+    """A full log takes the place of the one before it, so that two are kept."""
+    path = log_path(name)
+    make_private(path.parent)
+    with suppress(FileNotFoundError):
+        if path.stat().st_size > LOG_BYTES:
+            path.replace(path.with_suffix(".log.1"))
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+
+
+def log(message: str) -> None:
+    line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {message[:10_000]}\n"
+    with os.fdopen(open_log(), "wb") as file:
+        file.write(line.encode(errors="backslashreplace"))
+
+
+def configuration() -> dict[str, Any]:
+    """`config.toml` as written: neither checked, nor overridden by this process's environment."""
+    import tomllib
+
+    try:
+        return tomllib.loads((home_folder() / "config.toml").read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+
+
+def absolute(store: str) -> str:
+    """A store's address as a process in any other folder must give it."""
+    return store if "://" in store else str(Path(store).expanduser().absolute())
+
+
+def checkout_of(folder: Path) -> Path | None:
+    return next((one for one in (folder, *folder.parents) if (one / ".git").exists()), None)
+
+
+def project_root(folder: Path) -> Path:
+    """The main checkout of the folder's git repository; outside of one, the folder itself."""
+    checkout = checkout_of(folder)
+    if checkout is None or (checkout / ".git").is_dir():
+        return checkout or folder
+    own = checkout / os.fsdecode((checkout / ".git").read_bytes()).removeprefix("gitdir:").strip()
+    # A submodule has no `commondir`, and is a project of its own.
+    if not (own / "commondir").is_file():
+        return checkout
+    common = (own / os.fsdecode((own / "commondir").read_bytes()).strip()).resolve()
+    return common.parent if common.name == ".git" else common
+
+
+def has_opted_out(*folders: Path) -> bool:
+    return any((one / OPT_OUT).exists() for folder in folders for one in (folder, *folder.parents))

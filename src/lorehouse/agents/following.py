@@ -1,0 +1,117 @@
+"""Read what a transcript has gained since the last time."""
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+from lorehouse import limits
+from lorehouse.capture.dialects import Dialect, Heading
+from lorehouse.capture.formats.transcripts import is_revision
+from lorehouse.errors import InvalidInputError, LimitError
+from lorehouse.records import Turn, checked
+
+_BATCH_TURNS, _BATCH_CHARS = 500, 2_000_000
+_SAMPLE_BYTES = 2_048
+
+
+@dataclass
+class Cursor:
+    """How far a file has been read, and enough about that part to tell if it is still the same."""
+
+    offset: int = 0
+    digest: str = ""
+    seen: list[int] = field(default_factory=list)
+    """The file's `signature` when its end was last reached."""
+
+
+@dataclass
+class Batch:
+    turns: list[Turn] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    cursor: Cursor = field(default_factory=Cursor)
+    """To be kept once the turns are stored."""
+
+
+def signature(path: str) -> list[int]:
+    """Inode, size and time of change. Empty unless it is a plain file: a pipe would never end."""
+    try:
+        found = os.stat(path)  # noqa: PTH116 - to pathlib, "" is the working folder
+    except (OSError, ValueError) as error:
+        if isinstance(error, PermissionError):
+            raise
+        return []
+    return [found.st_ino, found.st_size, found.st_mtime_ns] if stat.S_ISREG(found.st_mode) else []
+
+
+def is_continuation(file: BinaryIO, cursor: Cursor, now: list[int]) -> bool:
+    """Whether the file has only grown. If not, reading it all again adds just what is new."""
+    if (
+        cursor.seen
+        and cursor.seen != now
+        and (cursor.seen[0] != now[0] or cursor.seen[1] >= now[1])
+    ):
+        return False
+    return cursor.digest == _digest(file, cursor.offset)
+
+
+def batches(
+    file: BinaryIO, offset: int, now: list[int], dialect: Dialect, heading: Heading, *, ended: bool
+) -> Iterator[Batch]:
+    """A last line with no newline waits; or, if the conversation has `ended`, is taken if whole."""
+    batch, chars = Batch(), 0
+    last: dict[str, Any] | None = None
+    file.seek(offset)
+    for line, end in _lines(file):
+        try:
+            fields = _fields(line, dialect, heading) if end or ended else None
+            if fields is not None:
+                turn = checked(Turn, fields | {"session": None})
+                if last and batch.turns and is_revision(last, fields):
+                    batch.turns.pop()
+                batch.turns.append(turn)
+                last, chars = fields, chars + len(turn.text)
+        except InvalidInputError as error:
+            if end:
+                batch.problems.append(f"the line at byte {offset:,} was left out: {error}")
+        offset = end or offset
+        if len(batch.turns) >= _BATCH_TURNS or chars > _BATCH_CHARS:
+            batch.cursor = Cursor(offset, _digest(file, offset))
+            yield batch
+            batch, chars = Batch(), 0
+    batch.cursor = Cursor(offset, _digest(file, offset), now)
+    yield batch
+
+
+def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int | None]]:
+    """Each line, cut just past the limit, and where the next starts if this one is complete."""
+    while line := file.readline(limits.LINE_BYTES + 1):
+        rest = line
+        while rest and not rest.endswith(b"\n"):
+            # A short read is the end of the file. Reading on might find the rest of a line that
+            # is being written, and take it for the end of this one.
+            rest = file.readline(1 << 20) if len(line) > limits.LINE_BYTES else b""
+        yield line, file.tell() if rest else None
+        if not rest:
+            return
+
+
+def _fields(line: bytes, dialect: Dialect, heading: Heading) -> dict[str, Any] | None:
+    if len(line) > limits.LINE_BYTES:
+        raise LimitError(f"it is longer than the limit of {limits.LINE_BYTES:,} bytes")
+    if not line.strip():
+        return None
+    try:
+        value = json.loads(line.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        raise InvalidInputError("it is not valid JSON") from None
+    return dialect.read(value, heading) if isinstance(value, dict) else None
+
+
+def _digest(file: BinaryIO, offset: int) -> str:
+    size = min(offset, _SAMPLE_BYTES)
+    ends = os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, offset - size)
+    return hashlib.sha256(ends).hexdigest()[:16]

@@ -1,0 +1,161 @@
+"""How the hooks are doing: a few lines for `status`, and each link of the chain for `doctor`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lorehouse.agents import connecting, failures, files, intake, link, places
+from lorehouse.agents.documents import Document
+from lorehouse.agents.hook import EVENTS
+from lorehouse.agents.places import Place
+from lorehouse.agents.projects import Stores
+from lorehouse.client import Client
+from lorehouse.client.transports import Embedded
+from lorehouse.errors import EmbedderError, LorehouseError
+from lorehouse.settings import load_settings
+
+_DAEMON_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class HookStatus:
+    clients: list[str]
+    daemon_pid: int | None
+    waiting_notes: int
+    capture_concurrency: int
+    extraction_concurrency: int
+    """0 while extraction is off."""
+    failures: list[str]
+
+    def rows(self) -> list[tuple[str, str]]:
+        cap, pid = self.extraction_concurrency, self.daemon_pid
+        return [
+            ("Connected", ", ".join(self.clients) or "no coding agent"),
+            ("Daemon", "not running" if pid is None else f"process {pid}"),
+            ("Capture", f"{self.waiting_notes:,} waiting, {self.capture_concurrency} at a time"),
+            ("Extraction", f"{cap} at a time" if cap else "off"),
+            *(("Hook failure", failure) for failure in self.failures),
+        ]
+
+
+def hook_status() -> HookStatus | None:
+    """None where hooks have never been used."""
+    if not files.state().is_dir():
+        return None
+    llm = load_settings().llm
+    return HookStatus(
+        clients=places.connection().get("clients", []),
+        daemon_pid=link.running_pid(),
+        waiting_notes=len(files.listed("inbox")),
+        capture_concurrency=intake.CONCURRENCY,
+        extraction_concurrency=llm.concurrency if llm.extract else 0,
+        failures=_failures(),
+    )
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    found: str
+    mend: str | None = None
+    passed: bool = True
+
+
+def examine(db: str | None, token: str | None) -> Iterator[Check]:
+    try:
+        load_settings()
+    except LorehouseError as error:
+        yield _failed("settings", error, "correct that setting")
+        return
+    yield from _clients()
+    folder = Path.cwd().resolve()
+    root = files.project_root(folder)
+    if files.has_opted_out(folder, root):
+        yield Check("project", f"{root} has opted out, with {files.OPT_OUT}")
+    else:
+        yield from _store(Place(str(root), db and files.absolute(db), token))
+    yield _daemon()
+    for failure in _failures():
+        mend = f"mend that, then run `lorehouse jobs drain`; the log is {files.log_path()}"
+        yield _failed("hooks", failure, mend)
+
+
+def check_model(memory: Client) -> Check:
+    name = memory.status().model
+    if not isinstance(memory.transport, Embedded):
+        return Check("model", f"{name}, on the server")
+    try:
+        memory.transport.core.models.load(name).embed(["ready"])
+    except EmbedderError as error:
+        return _failed("model", error, "go online once, or set `embedder` to a model's folder")
+    return Check("model", name)
+
+
+def _failed(name: str, cause: object, mend: str) -> Check:
+    return Check(name, str(cause), mend, passed=False)
+
+
+def _failures() -> list[str]:
+    """A project's line tells of one conversation, and goes when any of them recovers."""
+    shown = [failures.describe(failure) for failure in failures.current()]
+    for saved in map(files.read, files.listed("conversations")):
+        if saved.get("error") and not any(saved["error"] in line for line in shown):
+            shown.append(f"capture failed for {saved['transcript']}: {saved['error']}")
+    return shown
+
+
+def _clients() -> Iterator[Check]:
+    clients = places.connection().get("clients", [])
+    if not clients:
+        yield _failed("clients", "none is connected", f"run `lorehouse connect {'|'.join(EVENTS)}`")
+    for client in clients:
+        again, path = f"run `lorehouse connect {client}`", connecting.layout(client).hooks
+        try:
+            stale = [str(one.path) for one in connecting.edited(client, connected=True)]
+            disabled = Document(path).get("disableAllHooks")
+        except (LorehouseError, OSError) as error:
+            yield _failed(client, error, f"mend the file, then {again}")
+            continue
+        if stale:
+            yield _failed(client, f"entries are missing or outdated in {', '.join(stale)}", again)
+        elif disabled:
+            yield _failed(client, f"disableAllHooks is set in {path}", "remove that setting")
+        elif any(files.read(one).get("client") == client for one in files.listed("conversations")):
+            yield Check(client, "its hooks and MCP server are set up, and its hooks have run")
+        else:
+            hint = "type /hooks in Codex to approve them" if client == "codex" else "start it anew"
+            yield Check(client, f"it is set up, but no hook has run yet: {hint}")
+
+
+def _store(place: Place) -> Iterator[Check]:
+    try:
+        with Stores() as stores:
+            user = stores.user(place.resolve())
+            yield Check("store", user.status().store or "the server answers, and knows the token")
+            yield check_model(user)
+            # Looking must not make a project of the folder that the doctor happens to be run in.
+            served = places.record_path(str(place.project)).exists()
+            status = (stores.open(place) if served else user).status()
+    except LorehouseError as error:
+        yield _failed("store", error, "check `db` and `token`, or run `lorehouse connect` here")
+        return
+    held = f"{status.memories:,} memories" if served else "no conversation yet"
+    yield Check("project", f"{place.project}: {held}")
+    for job in status.failed_jobs:
+        yield _failed("jobs", f"{job.kind}: {job.last_error}", "then run `lorehouse jobs retry`")
+
+
+def _daemon() -> Check:
+    try:
+        was_running = link.running_pid() is not None
+        answer = link.ask({"do": "ping"}, _DAEMON_SECONDS)
+        if not was_running:
+            link.stop()
+    except (LorehouseError, OSError) as error:
+        answer = {"error": str(error)}
+    if "error" in answer:
+        mend = f"run `lorehouse daemon stop`, and read {files.log_path('daemon')}"
+        return _failed("daemon", answer["error"], mend)
+    return Check("daemon", "it is running" if was_running else "it starts when it is needed")

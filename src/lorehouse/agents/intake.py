@@ -1,0 +1,162 @@
+"""Take in what hooks left: fold their notes into conversations, and store each one's new turns.
+
+One process does so at a time, by lock. A cursor moves only after its turns are stored, and the
+store adds no turn twice, so a crash at any point costs only some reading.
+"""
+
+import threading
+import time
+import traceback
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from lorehouse.agents import failures, files, following
+from lorehouse.agents.conversations import Conversation
+from lorehouse.agents.following import Batch, Cursor
+from lorehouse.agents.projects import Stores
+from lorehouse.capture.dialects import DIALECTS, Heading
+from lorehouse.client import Client
+from lorehouse.errors import LorehouseError, NotFoundError
+
+CONCURRENCY = 1
+_KEPT_SECONDS = 30 * 24 * 3600
+_MOST_INHERITED = 2_000
+_PROBLEMS_LOGGED = 5
+
+
+@dataclass
+class Intake:
+    stores: Stores
+    idle_seconds: int
+    """How long a conversation must be quiet before facts are extracted from it."""
+    stopping: threading.Event = field(default_factory=threading.Event)
+    added: int = 0
+    failed: list[str] = field(default_factory=list)
+
+    def run(self, also: set[Path] | None = None) -> set[Path]:
+        """Serve the noted conversations, which it returns, and these `also`; by default, all.
+
+        Looking at one that has no note finds a reply that was written after its Stop hook, and
+        whatever came before a crash.
+        """
+        if not files.state().is_dir():
+            return set()
+        with files.locked("intake"):
+            noted = self._fold_notes()
+            others = self._all_but_the_stale() if also is None else also
+            for path in [*noted, *others - noted]:
+                if not self.stopping.is_set():
+                    self._serve(path)
+        return noted
+
+    def _fold_notes(self) -> set[Path]:
+        taken, changed = files.listed("inbox"), {}
+        for note in filter(None, map(files.read, taken)):
+            path = Conversation.path_for(note)
+            if path not in changed:
+                changed[path] = Conversation.load(path)
+            changed[path].take(note)
+        for path, conversation in changed.items():
+            conversation.save(path, durable=True)
+        for path in taken:
+            path.unlink(missing_ok=True)
+        return set(changed)
+
+    def _all_but_the_stale(self) -> set[Path]:
+        for path in (*files.listed("conversations"), *files.listed("shown")):
+            # One that failed is kept, however old: its turns are not stored yet.
+            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                saved = files.read(path)
+                if not saved.get("error"):
+                    self._retire(path, saved)
+        return set(files.listed("conversations"))
+
+    def _retire(self, path: Path, saved: dict[str, object]) -> None:
+        if "transcript" not in saved or self._serve(path):
+            path.unlink(missing_ok=True)
+
+    def _serve(self, path: Path) -> bool:
+        """Whether all that the conversation holds is now stored."""
+        conversation = Conversation.load(path)
+        if not conversation.client or files.has_opted_out(Path(conversation.project)):
+            path.unlink(missing_ok=True)
+            return True
+        before = asdict(conversation)
+        try:
+            self._capture(conversation, path)
+        except Exception as error:  # noqa: BLE001 - one conversation's fault must stop no other
+            cause = failures.cause_of(error)
+            if cause != conversation.error and not isinstance(error, LorehouseError | OSError):
+                files.log(traceback.format_exc())
+            failures.report("capture", cause, conversation.project)
+            self.failed.append(f"{conversation.transcript}: {cause}")
+            # As last saved, since the heading may be ahead of the cursor.
+            conversation = Conversation.load(path)
+            conversation.error = cause
+        else:
+            if conversation.error:
+                failures.resolve("capture", conversation.project)
+            conversation.error = None
+        if asdict(conversation) != before:
+            conversation.save(path)
+        return conversation.error is None
+
+    def _capture(self, conversation: Conversation, path: Path) -> None:
+        now, added = following.signature(conversation.transcript), self.added
+        unfinished = conversation.ended and now and conversation.cursor.offset < now[1]
+        if now and (
+            now != conversation.cursor.seen or (unfinished and conversation.extraction_due)
+        ):
+            self._read(conversation, path, now)
+        grew = self.added > added
+        if conversation.last_turn and (grew or conversation.extraction_due or conversation.error):
+            soon = conversation.extraction_due or conversation.ended
+            self.stores.open(conversation.place).extract(
+                conversation.session, delay_seconds=0 if soon else self.idle_seconds
+            )
+        conversation.extraction_due = False
+
+    def _read(self, conversation: Conversation, path: Path, now: list[int]) -> None:
+        dialect = DIALECTS[conversation.client]
+        with Path(conversation.transcript).open("rb") as file:
+            if not following.is_continuation(file, conversation.cursor, now):
+                conversation.cursor, conversation.heading = Cursor(), Heading()
+                conversation.last_turn = []
+            offset, heading = conversation.cursor.offset, conversation.heading
+            for batch in following.batches(
+                file, offset, now, dialect, heading, ended=conversation.ended
+            ):
+                if batch.turns:
+                    self._store(self.stores.open(conversation.place), conversation, batch)
+                _report_problems(conversation, batch)
+                conversation.cursor = batch.cursor
+                if self.stopping.is_set():
+                    return
+                if not batch.cursor.seen:
+                    conversation.save(path)
+
+    def _store(self, memory: Client, conversation: Conversation, batch: Batch) -> None:
+        added = memory.add_turns(
+            batch.turns, session=conversation.session, source=conversation.client
+        )
+        self.added += added.added
+        turn_id, old = conversation.last_turn or (None, None)
+        is_revised = conversation.client == "gemini" and batch.turns[0].id == turn_id
+        if old and is_revised and added.ids[0] not in (old, None):
+            try:
+                memory.forget(old)  # The client has written that message again, with more text.
+            except NotFoundError:
+                files.log(f"memory {old} was rewritten by its client, and is already gone")
+        conversation.last_turn = [batch.turns[-1].id, added.ids[-1]]
+        if added.repeated and not (conversation.compacted_at or conversation.heading.compacted_at):
+            ids = dict.fromkeys([*conversation.inherited, *filter(None, added.ids)])
+            conversation.inherited = list(ids)[-_MOST_INHERITED:]
+
+
+def _report_problems(conversation: Conversation, batch: Batch) -> None:
+    if batch.problems:
+        for problem in batch.problems[1:_PROBLEMS_LOGGED]:
+            files.log(f"{conversation.transcript}: {problem}")
+        more = f" (and {len(batch.problems) - 1:,} more)" if len(batch.problems) > 1 else ""
+        cause = f"{conversation.transcript}: {batch.problems[0]}{more}"
+        failures.report("reading", cause, conversation.project)

@@ -1,0 +1,163 @@
+"""Reach the background process, and start it if need be. One JSON line goes each way.
+
+Whoever starts it takes its lock and binds its socket first, and hands both over. So there is never
+a second one, `stop` finds one that is still loading, and callers queue instead of polling.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+import stat
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lorehouse import version
+from lorehouse.agents import files
+from lorehouse.errors import UnavailableError
+from lorehouse.home import home_folder
+
+_LONGEST_SOCKET_PATH = 100
+_PAUSE_SECONDS = 0.02
+_STOP_SECONDS = 10
+
+
+def socket_path() -> Path:
+    path = files.state("daemon.sock")
+    if len(os.fsencode(path)) <= _LONGEST_SOCKET_PATH:
+        return path
+    # Not TMPDIR, which may be as long, and differs between the processes that must meet here.
+    folder = Path(f"/tmp/lorehouse-{os.getuid()}")
+    folder.mkdir(0o700, exist_ok=True)
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or found.st_mode & 0o077 or not stat.S_ISDIR(found.st_mode):
+        raise UnavailableError(f"{folder} is not a folder of this user alone; remove it")
+    return folder / files.keyed("", str(path.resolve())).with_suffix(".sock").name
+
+
+def installed_at() -> int:
+    """Rises with every upgrade or downgrade, even under a process that is running."""
+    return Path(version.__file__).stat().st_ctime_ns
+
+
+def ask(request: dict[str, Any], patience: float | None) -> dict[str, Any]:
+    """Send a request, and wait up to `patience` seconds in all for its answer."""
+    deadline = time.monotonic() + (patience or 6 * _STOP_SECONDS)
+    while (left := deadline - time.monotonic()) > 0:
+        connection = _connect() or _start()
+        if connection is None:  # One process is leaving, or another is about to listen.
+            time.sleep(_PAUSE_SECONDS)
+            continue
+        try:
+            answer = _exchange(connection, request, left if patience else None)
+        except TimeoutError:
+            break
+        if "restarting" not in answer:
+            return answer
+    raise UnavailableError("the background process did not answer in time")
+
+
+def nudge() -> None:
+    """Have the notes taken in, without waiting. If this fails, they keep for the next time."""
+    if connection := _connect() or _start():
+        with connection, suppress(ConnectionError):
+            connection.sendall(_encoded({"do": "wake"}))
+
+
+def running_pid() -> int | None:
+    """The process that holds the lock; 0 while it is being started."""
+    if not files.state("daemon.lock").exists():
+        return None
+    lock = files.take_lock("daemon", wait=False)
+    if lock is not None:
+        os.close(lock)
+        return None
+    return int(files.state("daemon.lock").read_bytes() or 0)
+
+
+def stop() -> bool:
+    """End the background process and wait for it. False if there was none."""
+    import signal
+
+    asked, deadline = None, time.monotonic() + _STOP_SECONDS
+    while (pid := running_pid()) is not None:
+        late = time.monotonic() - deadline
+        if late > _STOP_SECONDS:
+            raise UnavailableError(f"the background process, {pid}, does not stop")
+        with suppress(ProcessLookupError):
+            if pid and late > 0:
+                os.killpg(pid, signal.SIGKILL)
+            elif pid and pid != asked:
+                os.kill(asked := pid, signal.SIGTERM)
+        time.sleep(_PAUSE_SECONDS)
+    return asked is not None
+
+
+def _encoded(request: dict[str, Any]) -> bytes:
+    return json.dumps(request | {"installed_at": installed_at()}).encode() + b"\n"
+
+
+def _exchange(
+    connection: socket.socket, request: dict[str, Any], seconds: float | None
+) -> dict[str, Any]:
+    with connection, suppress(ConnectionError):
+        connection.settimeout(seconds)
+        connection.sendall(_encoded(request))
+        answer = b"".join(iter(lambda: connection.recv(1 << 20), b""))
+        if answer.endswith(b"\n"):
+            return dict(json.loads(answer))
+    raise UnavailableError(
+        f"the background process ended without answering; see {files.log_path('daemon')}"
+    )
+
+
+def _connect() -> socket.socket | None:
+    path = socket_path()
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(1)
+    try:
+        connection.connect(str(path))
+    except (FileNotFoundError, ConnectionError, BlockingIOError, TimeoutError):
+        connection.close()
+        return None
+    return connection
+
+
+def _start() -> socket.socket | None:
+    lock = files.take_lock("daemon", wait=False)
+    if lock is None:
+        return None
+    with os.fdopen(lock, "wb") as holder, socket.socket(socket.AF_UNIX) as listener:
+        holder.truncate()
+        path = socket_path()
+        path.unlink(missing_ok=True)
+        listener.bind(str(path))
+        path.chmod(0o600)
+        listener.listen(socket.SOMAXCONN)
+        holder.write(b"%d" % _spawn(lock, listener.fileno()))
+        return _connect()
+
+
+def _spawn(lock: int, listener: int) -> int:
+    import subprocess
+
+    # Each request names its own store, so the first caller's must not become everyone's.
+    own = ("LOREHOUSE_DB", "LOREHOUSE_TOKEN")
+    environment = {name: value for name, value in os.environ.items() if name not in own}
+    # -P, or a project's own files could stand in for the modules that it imports.
+    command = [sys.executable, "-P", "-m", "lorehouse.agents.daemon"]
+    with os.fdopen(files.open_log("daemon"), "wb") as log:
+        return subprocess.Popen(
+            [*command, str(listener), str(installed_at())],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            env=environment | {"LOREHOUSE_HOME": str(home_folder().absolute())},
+            pass_fds=(lock, listener),
+            start_new_session=True,
+        ).pid

@@ -1,0 +1,140 @@
+"""connect, disconnect, doctor, why and daemon."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from lorehouse.agents import files, link
+from lorehouse.cli import output, views
+from lorehouse.cli.invocation import invocation
+from lorehouse.cli.options import option
+from lorehouse.errors import InvalidInputError, NotFoundError
+
+_Client = Annotated[
+    str, typer.Argument(metavar="CLIENT", help="claude-code, codex, gemini or hermes.")
+]
+_DryRun = Annotated[bool, option("--dry-run", None, "Only say what would change.")]
+
+daemon_app = typer.Typer(help="Manage the hooks' background process.", no_args_is_help=True)
+
+
+def connect(ctx: typer.Context, client: _Client, dry_run: _DryRun = False) -> None:
+    """Add Lorehouse to a client's settings, and keep all else there. Safe to repeat."""
+    run = invocation(ctx)
+    db, token = run.environment()
+    if client == "hermes":
+        from lorehouse.integrations import hermes
+
+        lines = hermes.connect(db=db, token=token, workspace=run.workspace, dry_run=dry_run)
+    elif run.workspace is not None:
+        raise InvalidInputError("--as does not apply: each project gets a workspace of its own")
+    else:
+        from lorehouse.agents import connecting
+
+        lines = connecting.connect(client, db, token, dry_run=dry_run)
+    run.report(lines, "\n".join(lines))
+
+
+def disconnect(ctx: typer.Context, client: _Client, dry_run: _DryRun = False) -> None:
+    """Take Lorehouse out of a client's settings. Memories are kept."""
+    if client == "hermes":
+        from lorehouse.integrations import hermes
+
+        lines = hermes.disconnect(dry_run=dry_run)
+    else:
+        from lorehouse.agents import connecting, places
+
+        lines = connecting.disconnect(client, dry_run=dry_run)
+        if not dry_run and not places.connection():
+            link.stop()
+    invocation(ctx).report(lines, "\n".join(lines))
+
+
+def doctor(ctx: typer.Context) -> None:
+    """Check a coding agent's memory, and say how to mend it. The status is 1 if a check fails."""
+    from lorehouse.agents.health import examine
+
+    run = invocation(ctx)
+    checks = list(examine(*run.environment()))
+    if run.json:
+        output.print_json(checks)
+    else:
+        rows = []
+        for check in checks:
+            rows.append(("ok" if check.passed else "FAILED", check.name, check.found))
+            rows += [("", "to mend:", check.mend)] if check.mend else []
+        output.print_rows(rows)
+    if not all(check.passed for check in checks):
+        raise typer.Exit(1)
+
+
+def why(ctx: typer.Context) -> None:
+    """Show the last injection and its reasons: this project's, or else the latest of any."""
+    from lorehouse.agents.places import place_of
+    from lorehouse.agents.projects import Stores
+
+    run = invocation(ctx)
+    own = files.keyed("why", str(files.project_root(Path.cwd().resolve())))
+    latest = max(files.listed("why"), key=lambda path: path.stat().st_mtime, default=own)
+    record = files.read(own) or files.read(latest)
+    if not record:
+        run.report(None, "No hook has asked for memories yet.")
+        return
+    injection, found = record.get("injection"), {}
+    with Stores() as stores:
+        for one in injection["memories"] if injection else []:
+            try:
+                found[one["id"]] = stores.open(place_of(record)).get(one["id"])
+                one["content"] = found[one["id"]].content
+            except NotFoundError:
+                one["content"] = None
+    if run.json:
+        output.print_json({name: record.get(name) for name in ("project", "injection", "since")})
+        return
+    output.print_text(f"In {record['project']}:")
+    if injection:
+        output.print_text(
+            f"{_occasion(injection)} got {output.memories(len(injection['memories']))}."
+        )
+        for one in injection["memories"]:
+            output.print_text("")
+            if one["id"] in found:
+                views.print_memory(found[one["id"]])
+            else:
+                output.print_text(f"{views.short_id(one['id'])}  (forgotten since)")
+            output.print_text(f"  why: {_reason(one)}", dim=True)
+    if since := record["since"]:
+        output.print_text(f"\n{_occasion(since)} got none: {since['why_none']}.")
+
+
+def _occasion(asked: dict[str, Any]) -> str:
+    what = "a prompt" if asked["event"] == "prompt" else "the start"
+    when = views.when(datetime.fromtimestamp(asked["at"], UTC))
+    return (
+        f"{when} UTC, {what} of {asked['client']} conversation {views.short_id(asked['session'])}"
+    )
+
+
+def _reason(injected: dict[str, Any]) -> str:
+    if injected["confidence"] is None:
+        return str(injected["reason"])
+    parts = sorted(injected["explanation"].items(), key=lambda part: -abs(part[1]))[:4]
+    signals = ", ".join(f"{name} {value:+.2f}" for name, value in parts)
+    return f"{injected['reason']}, with confidence {injected['confidence']:.2f} ({signals})"
+
+
+@daemon_app.command()
+def stop(ctx: typer.Context) -> None:
+    """Stop the background process, if any. The next hook starts it again."""
+    stopped = link.stop()
+    invocation(ctx).report({"stopped": stopped}, "Stopped." if stopped else "It was not running.")
+
+
+@daemon_app.command()
+def status(ctx: typer.Context) -> None:
+    """Say whether the background process is running."""
+    pid = link.running_pid()
+    readable = "It is not running." if pid is None else f"It is running, as process {pid}."
+    invocation(ctx).report({"running": pid is not None, "pid": pid}, readable)

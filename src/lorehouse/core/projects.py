@@ -1,0 +1,38 @@
+"""A coding project is a workspace under its user's."""
+
+import hashlib
+from itertools import count
+
+from sqlalchemy import select
+
+from lorehouse.core import tree
+from lorehouse.core.access import MANAGE, find_workspace
+from lorehouse.core.call import Call
+from lorehouse.core.operation import operation
+from lorehouse.core.workspaces import add_workspace, describe
+from lorehouse.records import Workspace
+from lorehouse.records.fields import Label
+from lorehouse.store.schema.access import workspaces
+
+
+@operation(MANAGE)
+def project_workspace(call: Call, key: Label, name: Label) -> Workspace:
+    """The workspace of the caller's project with this `key`. It is added the first time."""
+    stem = "project-" + hashlib.sha256(f"{call.caller.id} {key}".encode()).hexdigest()[:12]
+    ever = select(workspaces).where(workspaces.c.id.startswith(stem))
+    live = ever.where(workspaces.c.removed_at.is_(None))
+    if (found := call.reader.execute(live).first()) is None:
+        tree.change_access(call.tx)
+        found = call.tx.execute(live).first()  # Another process may have come first.
+    if found is not None:
+        return Workspace(**describe(found))
+    # The id of a removed workspace stays taken. Names differ, so that `--as NAME` finds one.
+    removed = len(call.tx.execute(ever).all())
+    in_tree = workspaces.c.root_id == call.caller.root_id
+    taken = set(call.tx.scalars(select(workspaces.c.name).where(in_tree)))
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    id = f"{stem}-{removed + 1}" if removed else stem
+    add_workspace(
+        call, next(one for one in names if one not in taken), parent=call.caller.id, id=id
+    )
+    return Workspace(**describe(find_workspace(call.tx, id)))

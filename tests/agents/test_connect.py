@@ -1,0 +1,121 @@
+import json
+import tomllib
+
+import pytest
+
+from lorehouse.agents import connecting
+from lorehouse.agents.documents import Document
+from tests.support.transcripts import CLIENTS
+
+OWN_HOOK = {"hooks": [{"type": "command", "command": "say done"}]}
+SETTINGS = {
+    ".claude/settings.json": json.dumps({"model": "é", "hooks": {"Stop": [OWN_HOOK]}}, indent=2),
+    ".claude.json": '{"projects":{},"mcpServers":{"other":{"command":"x"}}}',
+    ".codex/hooks.json": '{\n    "description": "mine"\n}\n',
+    ".codex/config.toml": '# Mine.\nmodel = "m"  # fast\n\n[mcp_servers.other]\ncommand = "x"\n',
+    ".gemini/settings.json": '\ufeff{\r\n  // Mine.\r\n  "url": "http://x/*y*/" /* , */\r\n}\r\n',
+}
+
+
+def contents(folder):
+    found = (path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes().decode() for path in found}
+
+
+@pytest.fixture
+def settings(user):
+    for name, text in SETTINGS.items():
+        (user / name).parent.mkdir(exist_ok=True)
+        (user / name).write_bytes(text.encode())
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_connect_keeps_all_else_repeats_safely_and_is_undone(client, settings, user, home, cli):
+    assert "Would add" in cli("connect", client, "--dry-run").out
+    assert (contents(user), contents(home)) == (SETTINGS, {})
+    cli.json("connect", client)
+    connected, where = contents(user), connecting.layout(client)
+    assert f"hook {client}" in str(Document(where.hooks).table("hooks")["SessionEnd"])
+    assert Document(where.servers).table(where.servers_table)["lorehouse"]["args"][-1] == "mcp"
+    assert "need no change" in cli("connect", client).out
+    cli.json("disconnect", client, "--dry-run")
+    assert contents(user) == connected
+    cli.json("disconnect", client)
+    assert {name: text.rstrip() for name, text in contents(user).items()} == {
+        name: text.rstrip() for name, text in SETTINGS.items()
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "{}",
+        "// nothing yet",
+        '{"hooks": null, "mcpServers": {}}',
+        '{"a": 1 // last\n}',
+        '{"mcpServers": {"lorehouse": {"httpUrl": "x"}, // old\n "b": {}}, "z": [{"hooks": 1}]}',
+    ],
+)
+def test_settings_as_people_write_them(text, user, cli):
+    path = user / "dotfiles.json"
+    path.write_text(text)
+    (user / ".gemini").mkdir()
+    (user / ".gemini/settings.json").symlink_to(path)
+    cli.json("connect", "gemini")
+    assert Document(path).table("hooks")["BeforeAgent"][0]["hooks"][0]["timeout"] == 30_000
+    assert "httpUrl" not in path.read_text()
+    cli.json("disconnect", "gemini")
+    assert Document(path).get("hooks") is None
+    assert "lorehouse" not in path.read_text()
+    assert path.read_text().count("//") == text.count("//")
+
+
+@pytest.mark.parametrize("text", ['mcp_servers = {a = {command = "x"}}', 'mcp_servers.a.b = "x"'])
+def test_other_ways_to_write_toml(text, user, cli):
+    (user / ".codex").mkdir()
+    (user / ".codex/config.toml").write_text(f'{text}\nmodel = "m"\n')
+    cli.json("connect", "codex")
+    found = tomllib.loads((user / ".codex/config.toml").read_text())
+    assert (list(found["mcp_servers"]), found["model"]) == (["a", "lorehouse"], "m")
+
+
+@pytest.mark.parametrize("text", ['{"a": 1,', "[]", '{"mcpServers": 3}'])
+def test_a_broken_file_is_refused_and_none_is_touched(text, user, cli):
+    (user / ".claude.json").write_text(text)
+    result = cli("connect", "claude-code")
+    assert result.status == 1 and ".claude.json" in result.err
+    assert contents(user) == {".claude.json": text}
+
+
+def test_the_cli_is_in_a_project_only_once_connected(project, user, home, cli, monkeypatch):
+    monkeypatch.chdir(project)
+    assert cli.json("status")["workspace"] == "default"
+    cli.json("connect", "claude-code")
+    assert cli.json("status")["workspace"] == "orchard"
+    for option in (["--all"], ["--as", "default"], ["--db", home / "lorehouse.db"]):
+        assert cli.json("status", *option)["workspace"] == "default"
+    cli.json("backup", user / "copy.db")
+    with monkeypatch.context() as patch:
+        patch.setenv("LOREHOUSE_DB", str(user / "other.db"))
+        assert cli.json("status")["workspace"] == "default"
+    monkeypatch.chdir(user)
+    assert cli.json("status")["workspace"] == "default"
+
+
+def test_doctor_finds_what_is_broken_and_says_how_to_mend_it(user, home, cli):
+    def failed():
+        result = cli("doctor", "--json")
+        checks = {one["name"]: one["mend"] for one in json.loads(result.out) if not one["passed"]}
+        assert result.status == bool(checks)
+        return checks
+
+    cli.json("connect", "claude-code")
+    assert failed() == {}
+    (user / ".claude/settings.json").write_text("{}")
+    (home / "lorehouse.db").write_text("no database" * 100)
+    found = failed()
+    assert found.keys() == {"claude-code", "store"}
+    assert found["claude-code"] == "run `lorehouse connect claude-code`"
+    (home / "config.toml").write_text("[")
+    assert failed().keys() == {"settings"}
