@@ -54,6 +54,7 @@ def forget(
         raise InvalidInputError("say what to forget: an id, a filter, a phrase or `everything`")
 
     if dry_run:
+        call.details["dry_run"] = True
         return _preview(
             call, chosen, refused, reach(call, None, everywhere=bool(filters.get("all")))
         )
