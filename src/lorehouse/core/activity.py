@@ -70,7 +70,7 @@ def read_activity(
     cursor: Label | None = None,
     all: bool = False,
 ) -> Page[Activity]:
-    """The newest entries: the caller's own, and the writes to the namespaces that it reads.
+    """The newest entries: the caller's own posts, and the writes to the namespaces that it reads.
 
     `workspace` keeps those of one workspace. `all` spans every workspace, for the store's owner.
     """
@@ -87,7 +87,7 @@ def read_activity(
     sources: list[ColumnElement[bool]] = [true()]
     if not all:
         sources = [(entry.namespace_id == one) & entry.memories.is_not(None) for one in readable]
-        sources.append(entry.workspace_id == call.caller.id)
+        sources.append((entry.workspace_id == call.caller.id) & entry.memories.is_(None))
     with call.snapshot() as connection:
         found = {row.id: row for one in sources for row in connection.execute(page.where(one))}
         rows = [found[id] for id in sorted(found, reverse=True)[:limit]]
@@ -223,7 +223,7 @@ def _keep_newest(call: Call) -> None:
 
 
 def _show(call: Call, rows: Sequence[Stored], readable: set[int]) -> list[Activity]:
-    # A workspace that has moved still sees that it wrote, but no longer what.
+    # A workspace that has moved no longer sees its posts about its old team's memories.
     linked = [row.row for row in rows if row.row is not None and row.namespace_id in readable]
     wholes = {
         whole.row: whole
@@ -267,7 +267,7 @@ def _about_write(row: Stored, whole: Stored | None) -> dict[str, Any]:
     if row.type == feed.DELETE:
         words = f"forgot {row.memories:,}"
     elif content is None:
-        words = "(no longer readable)"
+        words = "(gone)"
     elif row.type in feed.PREVIEWED:
         cut = content[:_PREVIEW_CHARS].replace("\n", " ") + "…" * (len(content) > _PREVIEW_CHARS)
         words = f"{row.memories:,} memories, the last: {cut}" if row.memories > 1 else cut

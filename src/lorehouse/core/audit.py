@@ -44,6 +44,8 @@ class AuditLog:
         self, operation: Operation[..., Any], call: Call, caller: Caller, outcome: str = "success"
     ) -> list[Record]:
         allowed = _record(operation, call, caller, "allowed")
+        if "all_workspaces" in call.details:  # Which of the admins may see a record depends on it.
+            allowed["details"] = {"all_workspaces": True}
         ended = {"at": times.now(), "outcome": outcome, "details": dict(call.details)}
         return [allowed, allowed | ended]
 

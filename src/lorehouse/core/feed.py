@@ -55,7 +55,7 @@ def note_writes(
         if made.replaced_at is None and skill_packet(made.content):
             call.tx.execute(insert(skill_candidates), {"row": row})
             noted.append((PROMOTION, made, row, 1))
-    shared = {"at": call.now, "workspace_id": call.caller.id, "namespace_id": counters.id}
+    shared = {"at": call.now, "workspace_id": last.author, "namespace_id": counters.id}
     entries = [
         shared | {"type": type, "memory_id": made.id, "row": row, "memories": count}
         for type, made, row, count in noted

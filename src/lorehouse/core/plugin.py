@@ -105,7 +105,7 @@ def plugin_commit(
     embedding: Embedding | None = None,
 ) -> Memory:
     """An id is one memory across all namespaces: written to another, it moves there."""
-    grant, old = _open(call, name)
+    grant, old = _open(call, name, [one.namespace_id for one in _find(call, id)] if id else [])
     if old is None:  # Hosts skip the PUT before summaries and initial memories.
         prefix = name.partition(":")[0]
         known = prefix if prefix in get_args(NamespaceKind) else "custom"
@@ -190,13 +190,13 @@ def _check_host(call: Call) -> None:
         raise PermissionDeniedError("only the plugin listener reaches the plugin's namespaces")
 
 
-def _open(call: Call, name: str) -> tuple[Grant, dict[str, Any] | None]:
+def _open(call: Call, name: str, others: Sequence[int] = ()) -> tuple[Grant, dict[str, Any] | None]:
     """Lock a namespace, and give what is declared of it: nothing if it is new, or has expired."""
     _check_host(call)
     if not _grant(call, [name]):  # Asked first, since a refused insert still uses up an id.
         namespaces.ensure(call.tx, PLUGIN_PREFIX + name, PLUGIN_HOST)
     (grant,) = _grant(call, [name])
-    namespaces.lock_one(call.tx, grant.id)
+    namespaces.lock(call.tx, [grant.id, *others])  # At once, so that two moves cannot deadlock.
     declared = plugin_namespaces.read(call.tx, grant.id)
     if declared and declared["expires_at"] and times.to_micros(declared["expires_at"]) <= call.now:
         _empty(call.tx, grant.id)

@@ -1,0 +1,165 @@
+import hashlib
+import json
+from contextlib import suppress
+
+import pytest
+
+import lorehouse
+from lorehouse.core.audit import AuditLog
+from tests.team.support import acting
+
+READS = {
+    "recall": ("quokka",),
+    "context": ("quokka",),
+    "get": ("m1",),
+    "history": ("m1",),
+    **dict.fromkeys(("list", "export", "status", "activity", "skills"), ()),
+}
+WRITES = {
+    "remember": ("A second quokka.",),
+    "add_turns": ([{"text": "The quokka spoke."}],),
+    "add_notes": ([{"text": "A note on the quokka."}],),
+    "update": ("m1", "The quokka moved."),
+    "pin": ("m1",),
+    "forget": ("m1",),
+}
+
+
+def test_each_read_and_write_leaves_two_records_with_one_trace_id(org, boss):
+    org.ana.remember("The quokka lives here.", id="m1")
+    for action, calls in (("memory.read", READS), ("memory.write", WRITES)):
+        for name, arguments in calls.items():
+            getattr(org.ana, name)(*arguments)
+            ended, allowed = boss.audit(workspace="ana", operation=name, limit=2)
+            assert (allowed.outcome, ended.outcome) == ("allowed", "success")
+            assert allowed.trace_id == ended.trace_id
+            assert (ended.event_type, ended.action) == ("memory", action)
+            assert ended.actor == f"token:{boss.tokens('ana')[0].id}"
+    records = boss.audit(workspace="ana", limit=1000)
+    assert len({one.trace_id for one in records}) == len(records) / 2 == 16
+
+
+def test_the_details_are_molecules(org, boss):
+    kept = org.root.remember("Ship on Thursdays. API_KEY=abc123xyz789", scope="GLOBAL")
+    org.ana.recall("when to ship", scope="GLOBAL")
+    with suppress(lorehouse.NotFoundError):
+        org.ana.get("nothing")
+    (write,) = boss.audit(memory_id=kept.id)
+    assert write.resource == "GLOBAL" and write.details == {
+        "memory_id": kept.id,
+        "memory_scope": "GLOBAL",
+        "content_length": len(kept.content),
+        "content_sha256": hashlib.sha256(kept.content.encode()).hexdigest(),
+    }
+    (read,) = boss.audit(operation="recall", outcome="success")
+    assert read.details == {"memory_scope": "GLOBAL", "query_length": 12, "result_count": 1}
+    assert [one.details["error"] for one in boss.audit(outcome="failure")] == ["not_found"]
+
+
+def test_a_denial_is_on_disk_when_the_call_returns(org, boss, target):
+    boss.update_workspace("bo", role="read-only")
+    with pytest.raises(lorehouse.PermissionDeniedError):
+        org.bo.remember("No.")
+    with lorehouse.open(target, worker=False) as another:
+        (denial,) = another.audit(outcome="denied")
+    assert (denial.event_type, denial.action, denial.workspace_id) == ("rbac", "rbac.deny", "bo")
+    assert denial.details["attempted_action"] == "memory.write"
+    assert denial.details["roles"] == ["read-only"]
+
+
+def test_a_refused_token_is_audited_under_its_workspace_if_it_has_one(org, boss):
+    boss.revoke_token(boss.tokens("ana")[0].id)
+    for client in (org.ana, acting(boss, "lh_unknown")):
+        with pytest.raises(lorehouse.AuthenticationError):
+            client.list()
+    assert [one.workspace_id for one in boss.audit(outcome="denied")] == [None, "ana"]
+    assert [one.workspace_id for one in org.root.audit(outcome="denied")] == ["ana"]
+
+
+def test_a_write_whose_record_fails_is_not_kept(org, monkeypatch):
+    def full(*_):
+        raise lorehouse.UnavailableError("the disk is full")
+
+    with monkeypatch.context() as patch, pytest.raises(lorehouse.UnavailableError):
+        patch.setattr(AuditLog, "write", full)
+        org.ana.remember("Unrecorded.")
+    assert not org.ana.list()
+
+
+def test_audit_holds_no_text(org, boss):
+    org.ana.remember("The quokka lives here.", id="m1", subject="quokka", tags=["quokka"])
+    for name, arguments in (READS | WRITES).items():
+        getattr(org.ana, name)(*arguments)
+    org.ana.forget(phrase="quokka")
+    org.ana.log_activity("agent_log", summary="quokka")
+    org.ana.heartbeat(current_task="quokka")
+    boss.add_workspace("cy", initial_memories=[{"content": "quokka", "scope": "GLOBAL"}])
+    boss.apply_organisation({"workspaces": [{"name": "di"}], "global_memories": ["quokka"]})
+    for wrong in (
+        {"scope": "GLOBAL"},
+        {"scope": "quokka"},
+        {"at": "quokka"},
+        {"scope": "a:quokka"},
+    ):
+        with pytest.raises(lorehouse.LorehouseError):
+            org.ana.remember("quokka", **wrong)
+    records = boss.audit(limit=1000)
+    assert len(records) > 50 and "quokka" not in repr(records)
+    assert sum("content_sha256" in one.details for one in records) == 2
+
+
+def test_an_admin_sees_its_tree_and_what_the_owner_did_to_it(org, boss):
+    org.ana.remember("Ours.")
+    org.rival.remember("Theirs.")
+    boss.remember("The owner's.")
+    boss.list(all=True)
+    seen = org.rival.audit(limit=1000, outcome="success")
+    assert {(one.workspace_id, one.operation) for one in seen} == {
+        ("rival", "remember"),
+        ("default", "add_workspace"),
+    }
+    assert not org.rival.audit(workspace="ana") and org.root.audit(workspace="ana")
+    home = acting(boss, boss.issue_token("default").token).audit(limit=1000)
+    assert {one.operation for one in home} == {"remember", "issue_token"}
+    with pytest.raises(lorehouse.PermissionDeniedError, match=r"audit\.read"):
+        org.lead.audit()
+
+
+@pytest.mark.parametrize("order", ["newest", "oldest"])
+def test_pages_join_up(memory, order):
+    ids = [memory.remember(f"Fact {n}.").id for n in range(7)]
+    found, cursor = [], None
+    for _ in range(3):
+        page = memory.audit(
+            operation="remember", outcome="success", order=order, limit=3, cursor=cursor
+        )
+        found, cursor = found + [one.details["memory_id"] for one in page], page.next_cursor
+    assert cursor is None and found == (ids if order == "oldest" else ids[::-1])
+
+
+def test_retention_is_a_setting_and_bounds_the_feed_too(target, monkeypatch, later):
+    monkeypatch.setenv("LOREHOUSE_AUDIT_RETENTION_DAYS", "30")
+    with lorehouse.open(target, worker=False) as boss:
+        boss.remember("Old.")
+        boss.log_activity("agent_log", summary="Old.")
+        boss.heartbeat()
+        later(days=20)
+        new = boss.remember("New.")
+        later(days=31)
+        boss.drain()
+        kept = boss.audit(action="memory.write", outcome="success")
+        assert [one.details["memory_id"] for one in kept] == [new.id]
+        assert [one.memory_id for one in boss.activity()] == [new.id]
+        assert not boss.heartbeats() and len(boss.list()) == 2
+
+
+def test_the_command_streams_every_page_with_molecules_fields(cli, monkeypatch):
+    for n in range(3):
+        cli("remember", f"Fact {n}.", "--no-wait")
+    monkeypatch.setattr("lorehouse.limits.PAGE_ITEMS", 2)
+    lines = [json.loads(line) for line in cli("audit", "--action", "memory.write").out.splitlines()]
+    assert [line["outcome"] for line in lines] == ["allowed", "success"] * 3
+    names = "timestamp event_type workspace_id actor action resource outcome trace_id"
+    assert list(lines[1])[:8] == names.split() and lines[1]["content_length"] == 7
+    assert len(cli("audit", "-n", "5").out.splitlines()) == 5
+    assert cli("audit", "--since", "2999-01-01").out == ""
