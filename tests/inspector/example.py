@@ -24,12 +24,36 @@ INCIDENT = [
 # The author, the scope, hours ago, the text and its tags.
 FACTS = [
     ("triage-agent", "TEAM", 1, "Refunds above €500 need a second approver in finance.", "billing"),
-    ("release-bot", "TEAM", 7, "Roll back with `ship undo`; it restores the last healthy build in about 40 seconds.", "deploys"),
-    ("checkout-api", "LOCAL", 9, "Integration tests need PAYMENTS_SANDBOX=1, or they hang on the card check.", "testing"),
-    ("platform", "TEAM", 30, "Staging runs Postgres 16. Production stays on 15 until the ledger migration is done.", "database"),
-    ("support", "TEAM", 52, "Northwind is on the annual plan and wants invoices as PDF, in German.", "customers"),
+    (
+        "release-bot",
+        "TEAM",
+        7,
+        "Roll back with `ship undo`; it restores the last healthy build in about 40 seconds.",
+        "deploys",
+    ),
+    (
+        "checkout-api",
+        "LOCAL",
+        9,
+        "Integration tests need PAYMENTS_SANDBOX=1, or they hang on the card check.",
+        "testing",
+    ),
+    (
+        "platform",
+        "TEAM",
+        30,
+        "Staging runs Postgres 16. Production stays on 15 until the ledger migration is done.",
+        "database",
+    ),
+    (
+        "support",
+        "TEAM",
+        52,
+        "Northwind is on the annual plan and wants invoices as PDF, in German.",
+        "customers",
+    ),
     ("default", "GLOBAL", 200, "Customer data stays in the EU region, backups included.", "policy"),
-]  # fmt: skip
+]
 PACKET = {
     "promote_to_skill": True,
     "title": "Roll back a bad deploy",

@@ -25,7 +25,11 @@ INSPECTOR_TRACE = "inspector-"
 
 record = audit.c
 
-_WROTE = (record.outcome == "success") & (record.action == WRITE)
+_WROTE = (
+    (record.outcome == "success")
+    & (record.action == WRITE)
+    & record.details["dry_run"].as_boolean().is_not(True)
+)
 _RECALLED = (
     (record.outcome == "success")
     & record.details["query_length"].as_integer().is_not(None)

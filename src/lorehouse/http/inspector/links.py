@@ -8,6 +8,7 @@ token. Link and key live in this process alone, and end with it.
 import secrets
 import threading
 from dataclasses import replace
+from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
 from starlette.responses import JSONResponse
@@ -15,6 +16,7 @@ from starlette.responses import JSONResponse
 from lorehouse.core.access import Credentials, hash_token
 from lorehouse.errors import AuthenticationError
 from lorehouse.http.requests import bearer
+from lorehouse.records.fields import storable
 
 WORKSPACE_HEADER = "Lorehouse-Workspace"
 
@@ -35,7 +37,7 @@ class _Link:
             return None
         workspace = request.headers.get(WORKSPACE_HEADER)
         if workspace and self._credentials.owner:
-            return replace(self._credentials, workspace=workspace)
+            return replace(self._credentials, workspace=storable(unquote(workspace)))
         return self._credentials
 
 

@@ -28,7 +28,9 @@ async function start() {
     const session = await Session.open(params.ws);
     if (mine !== turn) return;
     show(frame(session, () => signOut()));
-    await page.update();
+    // The first marks come before the first read, so that no write falls between the two.
+    await page.started;
+    if (mine === turn) await page.update();
   } catch (error) {
     if (mine !== turn) return;
     show(undefined, failedPage(error, start));

@@ -24,10 +24,11 @@ export const key = {
 /** Run an operation. Only the store's owner can name a `workspace` to run it in. */
 export async function run(operation, body = {}, workspace = undefined) {
   try {
-    const headers = workspace ? { "Lorehouse-Workspace": workspace } : {};
+    const headers = workspace ? { "Lorehouse-Workspace": encodeURIComponent(workspace) } : {};
     return await post(`api/v1/${operation}`, key.get(), body, headers);
   } catch (error) {
-    if (error.code === "unauthenticated") dispatchEvent(new CustomEvent("refused", { detail: error }));
+    if (error.code === "unauthenticated")
+      dispatchEvent(new CustomEvent("refused", { detail: error }));
     throw error;
   }
 }

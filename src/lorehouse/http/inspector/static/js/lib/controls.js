@@ -19,7 +19,11 @@ export const field = (label, control, hint) =>
   h("label.field", h("span", label), control, hint && h("small", hint));
 
 export const iconButton = (symbol, label, onclick) =>
-  h("button.quiet.square", { type: "button", "aria-label": label, title: label, onclick }, icon(symbol));
+  h(
+    "button.quiet.square",
+    { type: "button", "aria-label": label, title: label, onclick },
+    icon(symbol),
+  );
 
 /** `choices` are `[value, label]`. */
 export const options = (choices, chosen) =>
@@ -31,7 +35,15 @@ export const segments = (label, choices, chosen, changes) =>
     "nav.segments",
     { "aria-label": label },
     choices.map(([value, text]) =>
-      h("a", { ...changing(changes(value)), "aria-current": value === chosen && "true", "data-key": label + value }, text),
+      h(
+        "a",
+        {
+          ...changing(changes(value)),
+          "aria-current": value === chosen && "true",
+          "data-key": label + value,
+        },
+        text,
+      ),
     ),
   );
 
@@ -43,7 +55,20 @@ export const meter = (share, label, tone) =>
   );
 
 export const table = (columns, rows) =>
-  h(".scroller", h("table", h("thead", h("tr", columns.map((one) => h("th", { scope: "col" }, one)))), h("tbody", rows)));
+  h(
+    ".scroller",
+    h(
+      "table",
+      h(
+        "thead",
+        h(
+          "tr",
+          columns.map((one) => h("th", { scope: "col" }, one)),
+        ),
+      ),
+      h("tbody", rows),
+    ),
+  );
 
 /** A control that holds the URL's parameter `name`. Each change drops those in `resets`. */
 export function bind(control, name, resets = []) {
@@ -61,13 +86,27 @@ export function bind(control, name, resets = []) {
     timer = setTimeout(write, control.tagName === "SELECT" ? 0 : TYPING_PAUSE);
   });
   return (params) => {
-    if (timer === undefined && control.value !== (params[name] ?? "")) control.value = params[name] ?? "";
+    const value = params[name] ?? "";
+    if (timer !== undefined || control.value === value) return;
+    // A link may name what the list does not offer, and the control must still show it.
+    if (control.options && ![...control.options].some((one) => one.value === value))
+      control.append(...options([[value, value]]));
+    control.value = value;
   };
 }
 
 export function searchBox(label, placeholder = label) {
-  const input = h("input", { type: "search", "aria-label": label, placeholder, autocomplete: "off", dir: "auto" });
-  return [h("label.search", icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/")), input];
+  const input = h("input", {
+    type: "search",
+    "aria-label": label,
+    placeholder,
+    autocomplete: "off",
+    dir: "auto",
+  });
+  return [
+    h("label.search", icon("search"), input, h("kbd", { "aria-hidden": "true" }, "/")),
+    input,
+  ];
 }
 
 export function toast(message, tone = "plain") {
@@ -93,15 +132,24 @@ export const attempt = (work) => async () => {
 
 /** Browsers offer the clipboard only over TLS and on localhost. */
 export function copyButton(label, text) {
-  const button = iconButton("copy", label, attempt(async () => {
-    await navigator.clipboard.writeText(text);
-    fill(button, icon("check"));
-    setTimeout(() => fill(button, icon("copy")), 1_500);
-  }));
+  const button = iconButton(
+    "copy",
+    label,
+    attempt(async () => {
+      await navigator.clipboard.writeText(text);
+      fill(button, icon("check"));
+      setTimeout(() => fill(button, icon("copy")), 1_500);
+    }),
+  );
   return navigator.clipboard && button;
 }
 
 export const oneWorkspace = (session, what) =>
   session.all &&
   session.workspaces.length > 1 &&
-  h("p.note", `${what} These are `, h("strong", session.me.name), "’s; choose another under Workspace.");
+  h(
+    "p.note",
+    `${what} These are `,
+    h("strong", session.me.name),
+    "’s; choose another under Workspace.",
+  );

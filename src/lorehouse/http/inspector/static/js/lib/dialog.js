@@ -8,8 +8,19 @@ export function dialog({ title, body, action, danger = false, submit }) {
   const problem = h("p.problem", { role: "alert" });
   const confirm = submit && h(`button.${danger ? "danger" : "primary"}`, action);
   const close = () => element.close();
-  const cancel = h("button", { type: "button", onclick: close, autofocus: danger }, submit ? "Cancel" : "Done");
-  const form = h("form", { onsubmit, onkeydown }, h("h2", title), body, problem, h("footer", cancel, confirm));
+  const cancel = h(
+    "button",
+    { type: "button", onclick: close, autofocus: danger },
+    submit ? "Cancel" : "Done",
+  );
+  const form = h(
+    "form",
+    { onsubmit, onkeydown },
+    h("h2", title),
+    body,
+    problem,
+    h("footer", cancel, confirm),
+  );
   const element = h("dialog", { "aria-label": title, onclose: () => element.remove() }, form);
 
   async function onsubmit(event) {

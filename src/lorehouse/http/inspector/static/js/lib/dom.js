@@ -4,7 +4,8 @@ const SVG = "http://www.w3.org/2000/svg";
 
 /** `h("a.button.primary", {href}, ...children)`. Empty attributes and children are left out. */
 export const h = (spec, ...rest) => build(spec, rest, (tag) => document.createElement(tag));
-export const svg = (spec, ...rest) => build(spec, rest, (tag) => document.createElementNS(SVG, tag));
+export const svg = (spec, ...rest) =>
+  build(spec, rest, (tag) => document.createElementNS(SVG, tag));
 
 function build(spec, rest, create) {
   const [tag, ...classes] = spec.split(".");

@@ -5,7 +5,13 @@ import { h } from "./dom.js";
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
-const UNITS = [["y", 365 * DAY], ["mo", 30 * DAY], ["d", DAY], ["h", HOUR], ["m", MINUTE]];
+const UNITS = [
+  ["y", 365 * DAY],
+  ["mo", 30 * DAY],
+  ["d", DAY],
+  ["h", HOUR],
+  ["m", MINUTE],
+];
 const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const NUMBER = new Intl.NumberFormat();
 
@@ -25,10 +31,12 @@ export function relative(time) {
   return ahead > 0 ? `in ${amount}` : `${amount} ago`;
 }
 
-export const age = (time) => h("time.age", { datetime: time, title: fullTime(time) }, relative(time));
+export const age = (time) =>
+  h("time.age", { datetime: time, title: fullTime(time) }, relative(time));
 
 export function refreshAges() {
-  for (const time of document.querySelectorAll("time.age")) time.textContent = relative(time.dateTime);
+  for (const time of document.querySelectorAll("time.age"))
+    time.textContent = relative(time.dateTime);
 }
 
 /** The start of a text, never cut inside a character. */

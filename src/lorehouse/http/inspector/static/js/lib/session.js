@@ -12,7 +12,10 @@ export class Session {
   static async open(chosen) {
     const session = new Session();
     session.chosen = chosen;
-    const [me, { actions }] = await Promise.all([session.run("whoami"), session.run("permissions")]);
+    const [me, { actions }] = await Promise.all([
+      session.run("whoami"),
+      session.run("permissions"),
+    ]);
     Object.assign(session, { me, actions, owner: actions.includes("store.own") });
     session.all = session.owner && !chosen;
     await session.survey();

@@ -14,7 +14,10 @@ const TROUBLES = {
     "Check that it is running and that the server can reach it. This page keeps trying.",
   ],
   store_error: ["The store cannot be used", "The server's log has more."],
-  permission_denied: ["Not allowed", "Ask an admin for another role, or sign in with another token."],
+  permission_denied: [
+    "Not allowed",
+    "Ask an admin for another role, or sign in with another token.",
+  ],
   not_found: ["Not found", "It may have been forgotten or removed, or it is out of your reach."],
   invalid_input: ["That request is not valid", "Change the search or the filters."],
   limit_exceeded: ["That is past a limit", "Ask for less."],
@@ -24,10 +27,20 @@ const TROUBLES = {
 export const explain = (error) => TROUBLES[error.code] ?? ["Something failed", "Try again."];
 
 export const loading = () =>
-  h(".loading", { role: "status" }, h("span.unseen", "Loading…"), [0, 1, 2].map(() => h("i")));
+  h(
+    ".loading",
+    { role: "status" },
+    h("span.unseen", "Loading…"),
+    [0, 1, 2].map(() => h("i")),
+  );
 
 export const empty = (symbol, title, ...help) =>
-  h(".state", icon(symbol), h("h3", title), help.map((one) => (one?.nodeType ? one : one && h("p", one))));
+  h(
+    ".state",
+    icon(symbol),
+    h("h3", title),
+    help.map((one) => (one?.nodeType ? one : one && h("p", one))),
+  );
 
 export function failure(error, retry) {
   const [title, advice] = explain(error);

@@ -12,13 +12,23 @@ const HOURS = { hour: 1, day: 24, week: 7 * 24, month: 30 * 24 };
 
 export function filterBar(session) {
   const select = (label, choices) => h("select", { "aria-label": label }, options(choices));
-  const typed = (label) => h("input", { "aria-label": label, placeholder: label, list: `known-${label}`, autocomplete: "off" });
+  const typed = (label) =>
+    h("input", {
+      "aria-label": label,
+      placeholder: label,
+      list: `known-${label}`,
+      autocomplete: "off",
+    });
   const controls = {
     ns: select("Namespace", []),
     kind: select("Kind", [["", "Any kind"], ...KINDS.map((kind) => [kind, capital(kind)])]),
     speaker: typed("Speaker"),
     tag: typed("Tag"),
-    when: select("Time", [["", "Any time"], ...Object.keys(HOURS).map((span) => [span, `Past ${span}`]), ["dates", "Between dates"]]),
+    when: select("Time", [
+      ["", "Any time"],
+      ...Object.keys(HOURS).map((span) => [span, `Past ${span}`]),
+      ["dates", "Between dates"],
+    ]),
     from: h("input", { type: "date", "aria-label": "From" }),
     to: h("input", { type: "date", "aria-label": "To" }),
   };
@@ -31,7 +41,13 @@ export function filterBar(session) {
   let listed;
 
   return {
-    element: h(".filters", { role: "group", "aria-label": "Filters" }, Object.values(controls), extras, lists),
+    element: h(
+      ".filters",
+      { role: "group", "aria-label": "Filters" },
+      Object.values(controls),
+      extras,
+      lists,
+    ),
     update(params) {
       if (listed !== session.readable) {
         listed = session.readable;
@@ -39,11 +55,18 @@ export function filterBar(session) {
         fill(controls.ns, options([["", "All namespaces"], ...places]));
       }
       for (const sync of syncs) sync(params);
-      for (const [name, control] of Object.entries(controls)) control.classList.toggle("set", Boolean(params[name]));
+      for (const [name, control] of Object.entries(controls))
+        control.classList.toggle("set", Boolean(params[name]));
       controls.from.hidden = controls.to.hidden = params.when !== "dates";
       fill(
         extras,
-        params.session && h("a.chip", changing({ session: null, page: null }), h("span", `Session ${params.session}`), icon("close")),
+        params.session &&
+          h(
+            "a.chip",
+            changing({ session: null, page: null }),
+            h("span", `Session ${params.session}`),
+            icon("close"),
+          ),
         isFiltered(params) && h("a", clearing(), "Clear"),
       );
     },
@@ -53,17 +76,33 @@ export function filterBar(session) {
         if (speaker) known.Speaker.add(speaker);
         for (const tag of tags) known.Tag.add(tag);
       }
-      Object.values(known).forEach((seen, place) => fill(lists[place], [...seen].sort().map((value) => h("option", { value }))));
+      Object.values(known).forEach((seen, place) =>
+        fill(
+          lists[place],
+          [...seen].sort().map((value) => h("option", { value })),
+        ),
+      );
     },
   };
 }
 
 export const isFiltered = (params) => FILTERS.some((name) => params[name]);
-export const clearing = () => changing(Object.fromEntries([...FILTERS, "page"].map((name) => [name, null])));
+export const clearing = () =>
+  changing(Object.fromEntries([...FILTERS, "page"].map((name) => [name, null])));
 
 export function asArguments({ ns, kind, speaker, tag, when, from, to, session }) {
-  const since = HOURS[when] ? new Date(Date.now() - HOURS[when] * 3_600_000) : from && midnight(from, 0);
-  const given = { scope: ns, kind, speaker: speaker?.trim(), tag: tag?.trim(), session, since, until: to && midnight(to, 1) };
+  const since = HOURS[when]
+    ? new Date(Date.now() - HOURS[when] * 3_600_000)
+    : from && midnight(from, 0);
+  const given = {
+    scope: ns,
+    kind,
+    speaker: speaker?.trim(),
+    tag: tag?.trim(),
+    session,
+    since,
+    until: to && midnight(to, 1),
+  };
   return Object.fromEntries(Object.entries(given).filter(([, value]) => value));
 }
 

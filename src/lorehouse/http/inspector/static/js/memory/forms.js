@@ -6,21 +6,41 @@ import { h } from "../lib/dom.js";
 import { clip, localInput, memories } from "../lib/format.js";
 import { go, href } from "../lib/route.js";
 
-const AUDIENCE = { LOCAL: "only this workspace", TEAM: "its team", GLOBAL: "the whole organisation" };
+const AUDIENCE = {
+  LOCAL: "only this workspace",
+  TEAM: "its team",
+  GLOBAL: "the whole organisation",
+};
 
 const open = (memory) => go(href({ open: memory.id, in: memory.namespace }));
-const textArea = (text) => h("textarea", { name: "content", rows: 6, required: true, autofocus: true, dir: "auto" }, text);
-const splitTags = (text) => text.split(",").map((tag) => tag.trim()).filter(Boolean);
+const textArea = (text) =>
+  h("textarea", { name: "content", rows: 6, required: true, autofocus: true, dir: "auto" }, text);
+const splitTags = (text) =>
+  text
+    .split(",")
+    .map((tag) => tag.trim())
+    .filter(Boolean);
 const instant = (text) => (text ? new Date(text).toISOString() : undefined);
 
 function detailsOf(memory) {
-  const tags = h("input", { name: "tags", value: memory.tags.join(", "), placeholder: "deploys, billing" });
-  const expires = h("input", { name: "expires", type: "datetime-local", value: memory.expires_at && localInput(memory.expires_at) });
+  const tags = h("input", {
+    name: "tags",
+    value: memory.tags.join(", "),
+    placeholder: "deploys, billing",
+  });
+  const expires = h("input", {
+    name: "expires",
+    type: "datetime-local",
+    value: memory.expires_at && localInput(memory.expires_at),
+  });
   return { tags, expires, element: h(".pair", field("Tags", tags), field("Expires", expires)) };
 }
 
 export function add(session, preferred) {
-  const places = session.writable.map((one) => [one.name, `${session.label(one.name)} (${AUDIENCE[one.scope]})`]);
+  const places = session.writable.map((one) => [
+    one.name,
+    `${session.label(one.name)} (${AUDIENCE[one.scope]})`,
+  ]);
   dialog({
     title: "New memory",
     action: "Remember",
@@ -28,7 +48,11 @@ export function add(session, preferred) {
       field("Text", textArea("")),
       field("Namespace", h("select", { name: "namespace" }, options(places, preferred))),
       detailsOf({ tags: [] }).element,
-      h("label.check", h("input", { type: "checkbox", name: "pinned" }), "Pin it, so that it leads every list"),
+      h(
+        "label.check",
+        h("input", { type: "checkbox", name: "pinned" }),
+        "Pin it, so that it leads every list",
+      ),
     ],
     async submit({ content, namespace, tags, expires, pinned }) {
       const given = { tags: splitTags(tags), expires_at: instant(expires), pinned: pinned && true };
@@ -45,7 +69,14 @@ export function edit(session, memory) {
   dialog({
     title: "Edit memory",
     action: "Save",
-    body: [field("Text", text, "For a slip in the wording. It keeps its id and date; history keeps the old words."), element],
+    body: [
+      field(
+        "Text",
+        text,
+        "For a slip in the wording. It keeps its id and date; history keeps the old words.",
+      ),
+      element,
+    ],
     async submit() {
       // Only what was touched: a form would change line endings, seconds, and a tag with a comma.
       const body = { id: memory.id };
@@ -65,12 +96,27 @@ export function correct(session, memory) {
     title: "Correct memory",
     action: "Correct",
     body: [
-      h(".field", h("span", "Until now"), h("blockquote", { dir: "auto" }, clip(memory.content, 400))),
-      field("What is true now", textArea(memory.content), "A new memory, dated now, takes the old one’s place in every recall."),
+      h(
+        ".field",
+        h("span", "Until now"),
+        h("blockquote", { dir: "auto" }, clip(memory.content, 400)),
+      ),
+      field(
+        "What is true now",
+        textArea(memory.content),
+        "A new memory, dated now, takes the old one’s place in every recall.",
+      ),
     ],
     async submit({ content }) {
       const { id: supersedes, tags } = memory;
-      open(await session.write(memory.namespace, "remember", { content, supersedes, tags, source: "inspector" }));
+      open(
+        await session.write(memory.namespace, "remember", {
+          content,
+          supersedes,
+          tags,
+          source: "inspector",
+        }),
+      );
       changed("Corrected");
     },
   });
@@ -93,13 +139,17 @@ export async function forget(session, memory) {
       h("blockquote", { dir: "auto" }, clip(memory.content, 400)),
       preview.derived > 0 && h("p", `${memories(preview.derived)} that came from it will go too:`),
       others.map((one) => h("blockquote", { dir: "auto" }, clip(one.content, 200))),
-      h("p.muted", "It is erased with all its edits, and no import brings it back. This cannot be undone."),
+      h(
+        "p.muted",
+        "It is erased with all its edits, and no import brings it back. This cannot be undone.",
+      ),
     ],
     async submit() {
       const gone = await session.run("forget", chosen);
       go(href({ open: null, in: null }), { replace: true });
       changed(`Forgot ${memories(gone.count)}`);
-      if (gone.erasure_pending) toast("No read returns it, but its bytes stay on disk until a job can finish.", "warn");
+      if (gone.erasure_pending)
+        toast("No read returns it, but its bytes stay on disk until a job can finish.", "warn");
     },
   });
 }

@@ -13,7 +13,11 @@ const SHORTEST_WORD = 3;
 
 export function memoryRow(session, memory, query = "") {
   const attributes = { ...link(memory), "data-row": true };
-  const facts = h(".meta", provenance(session, memory), h("span.ends", marks(memory), age(memory.at)));
+  const facts = h(
+    ".meta",
+    provenance(session, memory),
+    h("span.ends", marks(memory), age(memory.at)),
+  );
   return h("li", h("a.row", attributes, words(memory, query), facts));
 }
 
@@ -35,7 +39,12 @@ export function markOpen(params) {
 }
 
 export const words = (memory, query = "") =>
-  h("p.words", { dir: "auto" }, memory.speaker && h("bdi.speaker", memory.speaker), highlight(excerpt(memory), query));
+  h(
+    "p.words",
+    { dir: "auto" },
+    memory.speaker && h("bdi.speaker", memory.speaker),
+    highlight(excerpt(memory), query),
+  );
 
 export const scopeBadge = (memory) => badge(memory.scope, memory.scope);
 
@@ -49,7 +58,8 @@ export const provenance = (session, memory) => [
 
 export const marks = (memory) => [
   memory.pinned && h("span.mark.pinned", icon("pin"), "Pinned"),
-  memory.expires_at && h("span.mark.expiring", icon("clock"), h("span", "Expires ", age(memory.expires_at))),
+  memory.expires_at &&
+    h("span.mark.expiring", icon("clock"), h("span", "Expires ", age(memory.expires_at))),
 ];
 
 function excerpt({ content, span }) {
@@ -60,8 +70,13 @@ function excerpt({ content, span }) {
 }
 
 function highlight(text, query) {
-  const wanted = (query.match(/[\p{L}\p{N}]+/gu) ?? []).filter((word) => word.length >= SHORTEST_WORD);
+  const wanted = (query.match(/[\p{L}\p{N}]+/gu) ?? []).filter(
+    (word) => word.length >= SHORTEST_WORD,
+  );
   if (!wanted.length) return text;
-  const pattern = new RegExp(`(?<![\\p{L}\\p{N}])((?:${wanted.slice(0, 20).join("|")})\\p{L}*)`, "iu");
+  const pattern = new RegExp(
+    `(?<![\\p{L}\\p{N}])((?:${wanted.slice(0, 20).join("|")})\\p{L}*)`,
+    "iu",
+  );
   return text.split(pattern).map((part, place) => (place % 2 ? h("mark", part) : part));
 }

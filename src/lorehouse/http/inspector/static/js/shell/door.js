@@ -7,11 +7,17 @@ import { sentence } from "../lib/format.js";
 import { route } from "../lib/route.js";
 import { failure } from "../lib/states.js";
 
-export const brand = () => h(".brand", h("img", { src: "inspector/icon.svg", alt: "" }), h("span", "Lorehouse"));
+export const brand = () =>
+  h(".brand", h("img", { src: "inspector/icon.svg", alt: "" }), h("span", "Lorehouse"));
 
 export function signInPage(reason, onSignedIn) {
   const problem = h("p.problem", { role: "alert" }, reason && sentence(reason));
-  const token = h("input", { type: "password", required: true, autocomplete: "off", placeholder: "lh_…" });
+  const token = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    placeholder: "lh_…",
+  });
   const lasting = h("input", { type: "checkbox" });
 
   async function onsubmit(event) {
@@ -38,7 +44,7 @@ export function signInPage(reason, onSignedIn) {
   const help = h(
     "dl.ways",
     h("dt", "On your own machine"),
-    h("dd", "Run ", h("code", "lorehouse ui"), " for a new link that signs you in."),
+    h("dd", "Run ", h("code", "lorehouse ui"), " for a new link."),
     h("dt", "On a team’s server"),
     h("dd", "Ask an admin to run ", h("code", "lorehouse token issue NAME"), "."),
   );
@@ -46,6 +52,9 @@ export function signInPage(reason, onSignedIn) {
 }
 
 export function failedPage(error, retry) {
-  const elsewhere = error.code === "not_found" && route().params.ws && h("a", { href: "#/" }, "Show all workspaces");
+  const elsewhere =
+    error.code === "not_found" &&
+    route().params.ws &&
+    h("a", { href: "#/" }, "Show all workspaces");
   return h("main.door", brand(), h(".card", failure(error, retry)), elsewhere);
 }

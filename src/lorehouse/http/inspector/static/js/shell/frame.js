@@ -32,7 +32,12 @@ export function frame(session, signOut) {
   const switcher = h("select", { onchange: () => go(href({ ws: switcher.value }, shown)) });
   const panel = memoryPanel(session);
   const links = Object.entries(VIEWS).map(([name, title], place) =>
-    h("a", { href: href({}, name), "data-view": name, "aria-keyshortcuts": place + 1 }, icon(name), h("span", title)),
+    h(
+      "a",
+      { href: href({}, name), "data-view": name, "aria-keyshortcuts": place + 1 },
+      icon(name),
+      h("span", title),
+    ),
   );
   let shown, view;
 
@@ -54,7 +59,9 @@ export function frame(session, signOut) {
 
   async function open(name) {
     try {
-      return (name === "memories" ? memories : (await import(`../views/${name}.js`)).default)(session);
+      return (name === "memories" ? memories : (await import(`../views/${name}.js`)).default)(
+        session,
+      );
     } catch (error) {
       // A browser remembers that a module failed to load, until the page is loaded anew.
       return { element: failure(error, () => location.reload()), update() {}, refresh() {} };
@@ -68,12 +75,23 @@ export function frame(session, signOut) {
   }
 
   function onHealth(error) {
-    fill(banner, error && [icon("alert"), h("strong", `${explain(error)[0]}.`), "What you see may be out of date."]);
+    fill(
+      banner,
+      error && [
+        icon("alert"),
+        h("strong", `${explain(error)[0]}.`),
+        "What you see may be out of date.",
+      ],
+    );
     fill(pulse, error ? "Offline" : "Live");
     pulse.classList.toggle("bad", Boolean(error));
   }
 
-  const listWorkspaces = () => fill(switcher, options([["", "All workspaces"], ...indented(session.workspaces)], session.chosen));
+  const listWorkspaces = () =>
+    fill(
+      switcher,
+      options([["", "All workspaces"], ...indented(session.workspaces)], session.chosen),
+    );
   listWorkspaces();
   const live = session.may(READ) ? watch(session, { onChange: refresh, onHealth }) : undefined;
   const side = sidebar(session, { switcher, links, pulse: live && pulse, signOut });
@@ -81,8 +99,8 @@ export function frame(session, signOut) {
   return {
     element: h(".frame", skip, side, h(".stage", banner, h(".panes", main, panel.element))),
     session,
-    // The first marks come before the first read, so that no write falls between the two.
-    update: () => Promise.resolve(live?.started).then(update),
+    started: live?.started,
+    update,
     refresh,
     stop: () => live?.stop(),
   };
@@ -92,7 +110,11 @@ function sidebar(session, { switcher, links, pulse, signOut }) {
   const place = session.owner
     ? h("label.place", h("span", "Workspace"), switcher)
     : h(".place", h("span", "Workspace"), h("strong", session.me.name));
-  const keys = h("button.quiet.square.roomy", { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts", onclick: showKeys }, "?");
+  const keys = h(
+    "button.quiet.square.roomy",
+    { "aria-label": "Keyboard shortcuts", title: "Keyboard shortcuts", onclick: showKeys },
+    "?",
+  );
   return h(
     "header.sidebar",
     brand(),
@@ -112,6 +134,9 @@ function indented(workspaces) {
   const ids = new Set(workspaces.map((one) => one.id));
   const below = Map.groupBy(workspaces, (one) => (ids.has(one.parent) ? one.parent : null));
   const walk = (id, depth) =>
-    (below.get(id) ?? []).flatMap((one) => [[one.id, "\u2003".repeat(depth) + one.name], ...walk(one.id, depth + 1)]);
+    (below.get(id) ?? []).flatMap((one) => [
+      [one.id, "\u2003".repeat(depth) + one.name],
+      ...walk(one.id, depth + 1),
+    ]);
   return walk(null, 0);
 }

@@ -14,7 +14,13 @@ const HELP = [
 ];
 
 export function showKeys() {
-  const lines = HELP.map(([keys, what]) => [h("dt", keys.split(" ").map((one) => h("kbd", one))), h("dd", what)]);
+  const lines = HELP.map(([keys, what]) => [
+    h(
+      "dt",
+      keys.split(" ").map((one) => h("kbd", one)),
+    ),
+    h("dd", what),
+  ]);
   dialog({ title: "Keyboard", body: h("dl.facts.keys", lines) });
 }
 

@@ -16,7 +16,9 @@ export function watch(session, { onChange, onHealth }) {
     try {
       const next = await session.read("changes");
       if (stopped) return;
-      const changed = Object.keys(next).filter((name) => troubled || (marks && next[name] !== marks[name]));
+      const changed = Object.keys(next).filter(
+        (name) => troubled || (marks && next[name] !== marks[name]),
+      );
       marks = next;
       troubled = false;
       onHealth();

@@ -28,7 +28,8 @@ export default function buffersView(session) {
 async function load(session, { resource, key, from }) {
   const buffers = await session.run("buffers", { limit: KEYS });
   const first = buffers.find((one) => one.keys.length);
-  const chosen = resource && key ? { resource, key } : first && { resource: first.id, key: first.keys[0].key };
+  const chosen =
+    resource && key ? { resource, key } : first && { resource: first.id, key: first.keys[0].key };
   const offset = Number(from ?? 0);
   const read = chosen && (await session.run("buffer_read", { ...chosen, offset, limit: MESSAGES }));
   return { buffers, chosen, read, offset };
@@ -36,11 +37,21 @@ async function load(session, { resource, key, from }) {
 
 function draw({ buffers, chosen, read, offset }) {
   if (!buffers.length) {
-    const help = "A buffer keeps an agent’s latest messages within a limit. Workflows and the library’s buffer_define make them.";
+    const help =
+      "A buffer keeps an agent’s latest messages within a limit. Workflows and the library’s buffer_define make them.";
     return h(".card", empty("buffers", "No buffers yet", help));
   }
-  const messages = read ? drawMessages(chosen, read, offset) : h(".card", empty("buffers", "No messages yet", "A key appears with its first message."));
-  return h(".split.wide", h(".stack", buffers.map((buffer) => drawBuffer(buffer, chosen))), messages);
+  const messages = read
+    ? drawMessages(chosen, read, offset)
+    : h(".card", empty("buffers", "No messages yet", "A key appears with its first message."));
+  return h(
+    ".split.wide",
+    h(
+      ".stack",
+      buffers.map((buffer) => drawBuffer(buffer, chosen)),
+    ),
+    messages,
+  );
 }
 
 function drawBuffer(buffer, chosen) {
@@ -50,15 +61,23 @@ function drawBuffer(buffer, chosen) {
     id,
     badge(definition.flushing.type.replaceAll("_", " ")),
     definition.description && h("p.divider", definition.description),
-    h("ul.rows", keys.map((one) => drawKey(buffer, one, chosen?.resource === id && chosen.key === one.key))),
+    h(
+      "ul.rows",
+      keys.map((one) => drawKey(buffer, one, chosen?.resource === id && chosen.key === one.key)),
+    ),
     !keys.length && h("p.padded.muted", "No keys yet."),
     unlisted > 0 && h("p.divider", `And ${count(unlisted, "older key")}.`),
   );
 }
 
 function drawKey(buffer, one, current) {
-  const against = (used, limit, unit) => (limit ? `${number(used)} of ${count(limit, unit)}` : count(used, unit));
-  const attributes = { ...changing({ resource: buffer.id, key: one.key, from: null }), "data-row": true, "data-key": `${buffer.id} ${one.key}` };
+  const against = (used, limit, unit) =>
+    limit ? `${number(used)} of ${count(limit, unit)}` : count(used, unit);
+  const attributes = {
+    ...changing({ resource: buffer.id, key: one.key, from: null }),
+    "data-row": true,
+    "data-key": `${buffer.id} ${one.key}`,
+  };
   return h(
     "li",
     h(
@@ -79,12 +98,27 @@ function drawKey(buffer, one, current) {
 
 function drawMessages(chosen, { key, messages, total_count, has_more }, offset) {
   const message = (one) =>
-    h("li.row", h(".meta", h("span.speaker", one.role), h("span.ends", h("span", count(one.tokens, "token")), age(one.at))), h("p.words.whole", { dir: "auto" }, one.content));
+    h(
+      "li.row",
+      h(
+        ".meta",
+        h("span.speaker", one.role),
+        h("span.ends", h("span", count(one.tokens, "token")), age(one.at)),
+      ),
+      h("p.words.whole", { dir: "auto" }, one.content),
+    );
   const turn = (label, from) => h("a.button", changing({ ...chosen, from }), label);
   return card(
     key,
     h("span.muted", `${count(total_count, "message")}, oldest first`),
-    messages.length ? h("ol.rows", messages.map(message)) : empty("buffers", "No messages here", "They were flushed or cleared, or have expired."),
-    (offset > 0 || has_more) && h(".pager.padded", offset > 0 && turn("Earlier", Math.max(0, offset - MESSAGES)), has_more && turn("Later", offset + MESSAGES)),
+    messages.length
+      ? h("ol.rows", messages.map(message))
+      : empty("buffers", "No messages here", "They were flushed or cleared, or have expired."),
+    (offset > 0 || has_more) &&
+      h(
+        ".pager.padded",
+        offset > 0 && turn("Earlier", Math.max(0, offset - MESSAGES)),
+        has_more && turn("Later", offset + MESSAGES),
+      ),
   );
 }

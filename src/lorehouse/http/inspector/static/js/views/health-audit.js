@@ -19,27 +19,36 @@ const CHOICES = {
   access: ["Access", { action: MANAGE }],
   raw: ["Every record", {}],
 };
+const LISTS = ["workspaces", "tokens", "roles"];
 const TONES = { denied: "bad", failure: "warn" };
 
 export const auditLog = (session) =>
   new Region(
     ({ show, cursor }) => session.may(AUDIT) && load(session, choice(show), cursor),
-    (page, { show, cursor }) => (page ? draw(session, page, choice(show), cursor) : needs(AUDIT, "Reading the audit log")),
+    (page, { show, cursor }) =>
+      page ? draw(session, page, choice(show), cursor) : needs(AUDIT, "Reading the audit log"),
   );
 
 const choice = (show) => (Object.hasOwn(CHOICES, show) ? show : "calls");
 
 /** Each call leaves an "allowed" record before its result, and looking at this page leaves reads. */
-function isNoise({ outcome, trace_id, action, operation }) {
-  const looking = action === MANAGE ? ["workspaces", "tokens", "roles"].includes(operation) : action !== WRITE;
-  return outcome === "allowed" || (outcome === "success" && looking && trace_id.startsWith("inspector-"));
+function isNoise({ outcome, trace_id, action, operation, details }) {
+  const looking = ![WRITE, MANAGE].includes(action) || LISTS.includes(operation) || details.dry_run;
+  return (
+    outcome === "allowed" || (outcome === "success" && looking && trace_id.startsWith("inspector-"))
+  );
 }
 
 async function load(session, show, cursor) {
   const records = [];
   const workspace = session.owner ? session.chosen : undefined;
   for (let pages = 0; pages < MOST_PAGES; pages++) {
-    const page = await session.run("audit", { ...CHOICES[show][1], workspace, limit: PAGE, cursor });
+    const page = await session.run("audit", {
+      ...CHOICES[show][1],
+      workspace,
+      limit: PAGE,
+      cursor,
+    });
     records.push(...page.items.filter((one) => show === "raw" || !isNoise(one)));
     cursor = page.next_cursor;
     if (!cursor || records.length >= ENOUGH) break;
@@ -62,10 +71,18 @@ function draw(session, { records, next }, show, cursor) {
     );
   const note = show !== "raw" && h("span", "Without this page’s own reads");
   return [
-    h("header.slim", segments("Records", titles, show, (name) => ({ show: name, cursor: null })), note),
+    h(
+      "header.slim",
+      segments("Records", titles, show, (name) => ({ show: name, cursor: null })),
+      note,
+    ),
     records.length
       ? table(["When", "Outcome", "Workspace", "Operation", "Actor", "Details"], records.map(row))
-      : empty("check", next ? "None among the latest records" : "No such records", "Every call, and every refusal, is recorded here."),
+      : empty(
+          "check",
+          next ? "None among the latest records" : "No such records",
+          "Every call, and every refusal, is recorded here.",
+        ),
     pager(cursor, next),
   ];
 }
@@ -73,5 +90,7 @@ function draw(session, { records, next }, show, cursor) {
 function details(session, { resource, details }) {
   const parts = Object.entries(details).filter(([name]) => name !== "memory_scope");
   const on = resource !== "all" && session.nameOf(session.label(resource));
-  return [on, ...parts.map(([name, value]) => `${name.replaceAll("_", " ")}: ${value}`)].filter(Boolean).join(" · ");
+  return [on, ...parts.map(([name, value]) => `${name.replaceAll("_", " ")}: ${value}`)]
+    .filter(Boolean)
+    .join(" · ");
 }

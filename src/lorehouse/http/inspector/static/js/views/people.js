@@ -8,7 +8,12 @@ import { changing, href, opening } from "../lib/route.js";
 import { empty } from "../lib/states.js";
 
 const PEERS = 1_000;
-const ORIGINS = { card: "Set as the card", fact: "Stored as a fact", extracted: "Extracted", statement: "In their own words" };
+const ORIGINS = {
+  card: "Set as the card",
+  fact: "Stored as a fact",
+  extracted: "Extracted",
+  statement: "In their own words",
+};
 
 export default function peopleView(session) {
   const [box, input] = searchBox("Find a person", "Find by the start of a name");
@@ -33,9 +38,13 @@ export default function peopleView(session) {
 async function load(session, { name, peer }) {
   // The server matches case, and people seldom type a name's capital.
   const prefixes = new Set([name, name && name[0].toUpperCase() + name.slice(1)]);
-  const asked = session.own.flatMap((one) => [...prefixes].map((prefix) => ({ scope: one.name, prefix, limit: PEERS })));
+  const asked = session.own.flatMap((one) =>
+    [...prefixes].map((prefix) => ({ scope: one.name, prefix, limit: PEERS })),
+  );
   const lists = await Promise.all(asked.map((one) => session.run("list_peers", one)));
-  const names = [...new Set(lists.flatMap((list) => list.items.map((one) => one.name)))].sort((a, b) => a.localeCompare(b));
+  const names = [...new Set(lists.flatMap((list) => list.items.map((one) => one.name)))].sort(
+    (a, b) => a.localeCompare(b),
+  );
   const chosen = peer ?? names[0];
   const profile = chosen && (await session.run("profile", { peer: chosen, limit: 100 }));
   return { names, profile, cut: lists.some((list) => list.total > list.items.length) };
@@ -43,19 +52,38 @@ async function load(session, { name, peer }) {
 
 function draw({ names, profile, cut }, { name }) {
   if (!profile) {
-    const help = "A person appears once they speak in a conversation, or are the subject of a fact.";
+    const help =
+      "A person appears once they speak in a conversation, or are the subject of a fact.";
     return h(".card", empty("people", name ? "No name starts like that" : "No people yet", help));
   }
   const person = (one) => {
-    const attributes = { ...changing({ peer: one, open: null, in: null }), "data-row": true, "data-key": `peer ${one}` };
-    return h("li", h("a.row.person", { ...attributes, "aria-current": one === profile.peer && "true" }, avatar(one), h("bdi", one)));
+    const attributes = {
+      ...changing({ peer: one, open: null, in: null }),
+      "data-row": true,
+      "data-key": `peer ${one}`,
+    };
+    return h(
+      "li",
+      h(
+        "a.row.person",
+        { ...attributes, "aria-current": one === profile.peer && "true" },
+        avatar(one),
+        h("bdi", one),
+      ),
+    );
   };
-  const more = cut && h("p.divider", `Only the first ${number(PEERS)} of a namespace. Type a name.`);
+  const more =
+    cut && h("p.divider", `Only the first ${number(PEERS)} of a namespace. Type a name.`);
   const none = !names.length && h("p.divider", "No name starts like that.");
-  return h(".split", h(".card", h("ul.rows", { "aria-label": "People" }, names.map(person)), more, none), drawProfile(profile));
+  return h(
+    ".split",
+    h(".card", h("ul.rows", { "aria-label": "People" }, names.map(person)), more, none),
+    drawProfile(profile),
+  );
 }
 
-const avatar = (name) => h("span.avatar", { "aria-hidden": "true" }, Array.from(name)[0].toUpperCase());
+const avatar = (name) =>
+  h("span.avatar", { "aria-hidden": "true" }, Array.from(name)[0].toUpperCase());
 
 function drawProfile({ peer, card: lasting, representation, text }) {
   const onCard = new Set(lasting.map((line) => line.text));
@@ -66,14 +94,22 @@ function drawProfile({ peer, card: lasting, representation, text }) {
     ".stack",
     h("header.profile", avatar(peer), h("h2", h("bdi", peer)), said),
     !text && h(".card", empty("people", "Nothing is known yet", help)),
-    lasting.length > 0 && card("Card", h("span.muted", "What lasts"), h("ul.rows", lasting.map(drawLine))),
-    rest.length > 0 && card("Also known", h("span.muted", "Newest first"), h("ul.rows", rest.map(drawLine))),
-    text && card("As an agent gets it", copyButton("Copy the profile", text), h(".padded", h("pre", text))),
+    lasting.length > 0 &&
+      card("Card", h("span.muted", "What lasts"), h("ul.rows", lasting.map(drawLine))),
+    rest.length > 0 &&
+      card("Also known", h("span.muted", "Newest first"), h("ul.rows", rest.map(drawLine))),
+    text &&
+      card(
+        "As an agent gets it",
+        copyButton("Copy the profile", text),
+        h(".padded", h("pre", text)),
+      ),
   );
 }
 
 function drawLine({ text, origin, at, evidence }) {
-  const cite = (id, place) => h("a.chip", opening(id), evidence.length > 1 ? `Evidence ${place + 1}` : "Evidence");
+  const cite = (id, place) =>
+    h("a.chip", opening(id), evidence.length > 1 ? `Evidence ${place + 1}` : "Evidence");
   return h(
     "li.row",
     h("p.words.whole", { dir: "auto" }, text),

@@ -1,6 +1,15 @@
 // Why this hit: the parts of each score, and the very text that an agent would be given.
 
-import { badge, bind, card, copyButton, heading, oneWorkspace, options, searchBox } from "../lib/controls.js";
+import {
+  badge,
+  bind,
+  card,
+  copyButton,
+  heading,
+  oneWorkspace,
+  options,
+  searchBox,
+} from "../lib/controls.js";
 import { h } from "../lib/dom.js";
 import { age, capital, percent, sentence } from "../lib/format.js";
 import { Region } from "../lib/region.js";
@@ -8,7 +17,10 @@ import { empty } from "../lib/states.js";
 import { link, provenance, RELEVANT, words } from "../memory/row.js";
 
 const HITS = 10;
-const BUDGETS = [["", "800 tokens"], ...[200, 400, 2000, 4000].map((size) => [`${size}`, `${size} tokens`])];
+const BUDGETS = [
+  ["", "800 tokens"],
+  ...[200, 400, 2000, 4000].map((size) => [`${size}`, `${size} tokens`]),
+];
 const PARTS = {
   meaning: "How close it is in meaning",
   words: "The prompt’s words and phrases that it holds",
@@ -26,7 +38,10 @@ export default function whyView(session) {
   const [box, input] = searchBox("Prompt", "Type what an agent might be asked");
   const budget = h("select", { "aria-label": "Budget of the context" }, options(BUDGETS));
   const syncs = [bind(input, "q"), bind(budget, "tokens")];
-  const region = new Region((question) => load(session, question), (data, { q }) => draw(session, data, q));
+  const region = new Region(
+    (question) => load(session, question),
+    (data, { q }) => draw(session, data, q),
+  );
   return {
     element: h(
       ".view",
@@ -54,26 +69,64 @@ async function load(session, { q, tokens }) {
 }
 
 function draw(session, data, query) {
-  if (!data) return h(".card", empty("why", "Try a prompt", "Each hit shows what raised and lowered its score."));
+  if (!data)
+    return h(
+      ".card",
+      empty("why", "Try a prompt", "Each hit shows what raised and lowered its score."),
+    );
   const { hits, context, unasked } = data;
-  if (!hits.length) return h(".card", empty("search", "There are no hits", "This workspace can read no memory that matches."));
+  if (!hits.length)
+    return h(
+      ".card",
+      empty("search", "There are no hits", "This workspace can read no memory that matches."),
+    );
   const values = hits.flatMap((hit) => Object.values(hit.explanation));
   const scale = { low: Math.min(0, ...values), high: Math.max(0.001, ...values) };
   const given = (title, about, text, whyNone) =>
-    card(title, text && copyButton(`Copy: ${title}`, text), h(".padded", h("p.muted", about), text ? h("pre", text) : h("p.none", `Nothing. ${whyNone}`)));
+    card(
+      title,
+      text && copyButton(`Copy: ${title}`, text),
+      h(
+        ".padded",
+        h("p.muted", about),
+        text
+          ? h(
+              "pre.lines",
+              text.split(/(?<=\n)/).map((line) => h("span", line)),
+            )
+          : h("p.none", `Nothing. ${whyNone}`),
+      ),
+    );
   return h(
     ".why",
-    h("ol.card.rows", { "aria-label": "Hits" }, hits.map((hit, rank) => drawHit(session, hit, rank, query, scale))),
+    h(
+      "ol.card.rows",
+      { "aria-label": "Hits" },
+      hits.map((hit, rank) => drawHit(session, hit, rank, query, scale)),
+    ),
     h(
       ".stack",
-      given("Context", "What an agent gets when it asks, word for word.", context, "No hit is relevant enough, or none fits the budget."),
-      given("Unasked", "What a coding agent’s hook adds to this prompt in a new session.", unasked.text, sentence(unasked.why_none ?? "")),
+      given(
+        "Context",
+        "What an agent gets when it asks, word for word.",
+        context,
+        "No hit is relevant enough, or none fits the budget.",
+      ),
+      given(
+        "Unasked",
+        "What a coding agent’s hook adds to this prompt in a new session.",
+        unasked.text,
+        sentence(unasked.why_none ?? ""),
+      ),
     ),
   );
 }
 
 function drawHit(session, hit, rank, query, scale) {
-  const relevance = badge(`${percent(hit.relevance)} relevant`, hit.relevance >= RELEVANT ? "good" : "plain");
+  const relevance = badge(
+    `${percent(hit.relevance)} relevant`,
+    hit.relevance >= RELEVANT ? "good" : "plain",
+  );
   return h(
     "li",
     h(
@@ -99,7 +152,15 @@ function parts(explanation, { low, high }) {
       ".part",
       { title: PARTS[name] },
       h("span", capital(name.replace("_", "-"))),
-      h("span.track", { "--zero": share(-low) }, h("i", { class: value < 0 && "against", "--from": share(Math.min(value, 0) - low), "--size": share(Math.abs(value)) })),
+      h(
+        "span.track",
+        { "--zero": share(-low) },
+        h("i", {
+          class: value < 0 && "against",
+          "--from": share(Math.min(value, 0) - low),
+          "--size": share(Math.abs(value)),
+        }),
+      ),
       h("span.amount", `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(1)}`),
     );
   const order = Object.keys(PARTS);

@@ -1,0 +1,85 @@
+"""The page's files, the one-time link, and `lorehouse ui`. No browser is needed here."""
+
+import json
+import sys
+
+import httpx
+
+from lorehouse.core.access import Credentials
+from lorehouse.http.inspector import links
+from tests.support import free_port
+from tests.support.server import running
+
+
+def post(url, path, bearer, **headers):
+    headers["Authorization"] = f"Bearer {bearer}"
+    return httpx.post(url + path, headers=headers, trust_env=False, timeout=60)
+
+
+def parts(link):
+    return link.split("/#/sign-in?code=")
+
+
+def test_the_files_need_no_token_and_carry_the_policy(server):
+    with server.http("") as http:
+        page, script = http.get("/"), http.get("/inspector/js/main.js")
+        again = http.get("/inspector/js/main.js", headers={"If-None-Match": script.headers["ETag"]})
+        source = http.get("/inspector/%2e%2e/links.py")
+
+    policy = page.headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy and "unsafe" not in policy
+    assert script.headers["Content-Type"].startswith("text/javascript")
+    assert (again.status_code, source.status_code) == (304, 404)
+
+
+def test_a_link_works_once_and_only_from_this_origin(server):
+    assert post(server.url, "/inspector/sign-in", "anything").status_code == 401
+    url, code = parts(links.offer(server.app, server.url, Credentials(owner=True)))
+
+    assert post(url, "/api/v1/whoami", code).status_code == 401
+    assert post(url, "/inspector/sign-in", code + "x").status_code == 401
+    assert post(url, "/inspector/sign-in", code, Origin="http://127.0.0.1:1").status_code == 403
+    first = post(url, "/inspector/sign-in", code)
+    assert post(url, "/inspector/sign-in", code).status_code == 401
+
+    key = first.json()["key"]
+    assert "Set-Cookie" not in first.headers
+    assert "store.own" in post(url, "/api/v1/permissions", key).json()["actions"]
+    assert post(url, "/api/v1/list", key, Origin="http://127.0.0.1:1").status_code == 403
+    assert post(url, "/api/v1/list", key, Host="rebound.example").status_code == 403
+
+
+def test_a_token_cannot_switch_workspaces(server):
+    token = server.owner.add_workspace("ana", parent="default").token
+
+    answer = post(server.url, "/api/v1/whoami", token, **{links.WORKSPACE_HEADER: "default"})
+
+    assert answer.json()["name"] == "ana"
+
+
+def test_ui_as_a_workspace_has_its_rights_and_no_more(memory, tmp_path):
+    memory.add_workspace("ana", parent="default", role="read-only")
+    port = free_port()
+    arguments = ["--as", "ana", "ui", "--no-browser", "--port", str(port), "--json"]
+
+    with running(tmp_path / "memory.db", *arguments) as process:
+        url, code = parts(json.loads(process.stdout.readline())["url"])
+        key = post(url, "/inspector/sign-in", code).json()["key"]
+        switched = {links.WORKSPACE_HEADER: "default"}
+
+        assert url == f"http://127.0.0.1:{port}"
+        assert post(url, "/api/v1/whoami", key, **switched).json()["name"] == "ana"
+        assert post(url, "/api/v1/workspaces", key).status_code == 403
+    assert process.returncode == 0
+
+
+def test_ui_for_a_server_hands_its_address_to_the_browser(server, tmp_path):
+    stand_in = tmp_path / "browser"
+    stand_in.write_text(f"#!{sys.executable}\nimport sys\nprint('opened', sys.argv[1])\n")
+    stand_in.chmod(0o700)
+
+    # With nothing on the PATH, no real browser can be found.
+    with running(server.url, "ui", env={"BROWSER": str(stand_in), "PATH": ""}) as process:
+        lines = process.stdout.read().decode().splitlines()
+
+    assert lines[1:] == [f"{server.url}/", f"opened {server.url}/"]
