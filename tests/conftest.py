@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
+    parser.addoption("--api-examples", type=int, default=5, help="fuzzed requests for each route")
 
 
 @pytest.hookimpl(wrapper=True)

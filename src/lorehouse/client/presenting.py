@@ -12,7 +12,7 @@ from lorehouse.records import Hit, Memory
 _EXCERPT_CHARS = 2_000
 
 
-def whole(memory: Memory) -> dict[str, Any]:
+def origin(memory: Memory) -> dict[str, Any]:
     shown = {
         "id": memory.id,
         "scope": memory.scope,
@@ -20,9 +20,12 @@ def whole(memory: Memory) -> dict[str, Any]:
         "at": memory.at.isoformat(timespec="seconds"),
         "speaker": memory.speaker,
         "subject": memory.subject,
-        "content": memory.content,
     }
     return {name: value for name, value in shown.items() if value is not None}
+
+
+def whole(memory: Memory) -> dict[str, Any]:
+    return origin(memory) | {"content": memory.content}
 
 
 def brief(hit: Hit) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import json
 import random
 import re
-import time
 import uuid
 from collections.abc import Iterator, Mapping
+from time import sleep
 from typing import Any, TypeVar
 
 import httpx
@@ -172,5 +172,5 @@ def _pause(pauses: Iterator[float], at_least: float = 0) -> bool:
     pause = next(pauses, None)
     if pause is None or at_least > _LONGEST_PAUSE:
         return False
-    time.sleep(max(at_least, pause * random.uniform(0.75, 1.25)))
+    sleep(max(at_least, pause * random.uniform(0.75, 1.25)))
     return True

@@ -1,8 +1,5 @@
 """The whole server as one ASGI app, over one core."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 from fastapi import FastAPI, Request, Response
 from starlette.responses import JSONResponse
 
@@ -10,7 +7,7 @@ from lorehouse.core import telemetry
 from lorehouse.core.access import AUDIT
 from lorehouse.core.engine import Core
 from lorehouse.errors import StoreError, UnavailableError
-from lorehouse.http import errors, gate, mcp, native, openapi
+from lorehouse.http import buffers, errors, gate, honcho, inspector, mcp, molecule, native, openapi
 from lorehouse.http.rates import RateLimit
 from lorehouse.http.requests import identify
 
@@ -31,12 +28,8 @@ def create_app(core: Core) -> FastAPI:
     app.add_route("/openapi.json", _openapi, ["GET"])
     if core.settings.telemetry.metrics:
         app.add_route("/metrics", _metrics, ["GET"])
-    mcp.install(app, core)
-    for name in ("molecule", "honcho", "buffers", "inspector"):
-        if find_spec(f"lorehouse.http.{name}"):
-            module = import_module(f"lorehouse.http.{name}")
-            if hasattr(module, "install"):
-                module.install(app, core)
+    for surface in (mcp, molecule, honcho, buffers, inspector):
+        surface.install(app, core)
     gate.install(app, core.settings.server)  # Last, which makes it the outermost.
     return app
 

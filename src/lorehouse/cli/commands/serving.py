@@ -51,7 +51,7 @@ def serve(
         raise InvalidInputError("--host is empty")
     server = settings.server.model_copy(update={"host": host or settings.server.host})
     settings = settings.model_copy(update={"server": server})
-    with _until_stopped(), ExitStack() as held:
+    with until_stopped(), ExitStack() as held:
         core = held.enter_context(closing(open_core(address, settings, worker=workers == 1)))
         listener = held.enter_context(
             listening.bind(server.host, server.port if port is None else port)
@@ -76,19 +76,29 @@ def worker(
     temporal: Annotated[
         str | None, option("--temporal", "HOST:PORT", "Also run the activities of workflows.")
     ] = None,
+    functions: Annotated[
+        list[str] | None,
+        option("--functions", "FILE_OR_MODULE", "With --temporal: the functions that tasks call."),
+    ] = None,
+    task_queue: Annotated[
+        str, option("--task-queue", "NAME", "With --temporal: the queue to take tasks from.")
+    ] = "lorehouse",
 ) -> None:
     """Run background jobs until stopped. Any number of workers can share a store."""
-    import lorehouse
     from lorehouse.client import open_core
     from lorehouse.settings import load_settings
 
     run = invocation(ctx)
-    with _until_stopped():
+    if functions and temporal is None:
+        raise InvalidInputError("--functions needs --temporal")
+    with until_stopped():
         if temporal is not None:
+            from lorehouse.workflows.functions import load_functions
             from lorehouse.workflows.temporal import serve as serve_activities
 
-            with lorehouse.open(run.db, token=run.token, workspace=run.workspace) as memory:
-                serve_activities(memory, temporal)
+            loaded = load_functions(functions or [])
+            with run.open(worker=True) as memory:
+                serve_activities(memory, temporal, functions=loaded, task_queue=task_queue)
             return
         settings = load_settings()
         with closing(open_core(_database(run, settings.store), settings, worker=False)) as core:
@@ -105,7 +115,7 @@ def _database(run: Invocation, configured: str) -> str:
 
 
 @contextmanager
-def _until_stopped() -> Iterator[None]:
+def until_stopped() -> Iterator[None]:
     """SIGTERM acts as Ctrl-C does: all is closed in order, and the status is 0."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -135,3 +145,6 @@ def _announce(run: Invocation, core: Core, urls: dict[str, str]) -> None:
         output.note("  lorehouse token issue default    the workspace that local commands use")
     if not wire.is_loopback(core.settings.server.host):
         output.warning("other machines can reach this server; put TLS in front of it")
+
+
+_until_stopped = until_stopped
