@@ -141,8 +141,10 @@ TARGETS = {
     "templates": (
         templates,
         [
-            b"{{- range $i, $v := .a.b }}{{ if gt $i 1 }}{{ $v | toJson }}{{ else }}x{{ end }}{{ end }}",
-            b'{{ .z | default "y" }} {{ index .a.b 0 }} {{ len .s }} {{ and (eq .n 3) (not .s) }} {{now}}',
+            b"{{- range $i, $v := .a.b }}{{ if gt $i 1 }}{{ $v | toJson }}"
+            b"{{ else }}x{{ end }}{{ end }}",
+            b'{{ .z | default "y" }} {{ index .a.b 0 }} '
+            b"{{ len .s }} {{ and (eq .n 3) (not .s) }} {{now}}",
         ],
     ),
     "workflows": (
