@@ -1,0 +1,15 @@
+#!/bin/sh
+# The real Hermes agent with the Honcho SDK that it pins, and the current Honcho SDK, each in an environment of its own.
+set -eu
+cd "$(dirname "$0")/../.."
+
+install() {
+    folder=".tools/$1"
+    [ "$(cat "$folder/installed" 2>/dev/null)" = "$2" ] && return
+    .venv/bin/uv venv --quiet --clear --python .venv/bin/python "$folder"
+    .venv/bin/uv pip install --quiet --compile-bytecode --python "$folder" "$2"
+    echo "$2" > "$folder/installed"
+}
+
+install honcho "honcho-ai==2.7.0"
+install hermes "hermes-agent[honcho]==0.19.0"

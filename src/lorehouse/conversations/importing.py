@@ -1,0 +1,51 @@
+"""Import an assistant's memory files from Python."""
+
+import json
+import os
+from pathlib import Path
+
+from lorehouse.client import Client
+from lorehouse.errors import InvalidInputError, NotFoundError
+from lorehouse.people.memory_files import ASSISTANT, NAMES, USER, entries, known_name, note_fields
+from lorehouse.records import Added
+
+
+def import_memory_files(
+    memory: Client,
+    folder: str | os.PathLike[str],
+    *,
+    user: str = USER,
+    assistant: str = ASSISTANT,
+    scope: str | None = None,
+    missing_ok: bool = False,
+) -> dict[str, Added]:
+    """Store each entry of MEMORY.md, USER.md and SOUL.md, in `folder` or its `memories`, as a fact.
+
+    Doing it again adds nothing, and brings back nothing that was forgotten or corrected since.
+    Gives what became of each file, by its path from `folder`.
+    """
+    top = Path(folder).expanduser()
+    found = [
+        (path, name)
+        for place in (top, top / "memories")
+        for path in sorted(place.glob("*"))
+        if (name := known_name(path.name))
+    ]
+    if not found and not missing_ok:
+        raise NotFoundError(f"{top} holds none of {', '.join(NAMES)}")
+    results, faults = {}, []
+    for path, name in found:
+        try:
+            data = path.read_bytes()
+            text = data.decode(json.detect_encoding(data))
+        except (OSError, UnicodeError) as error:
+            faults.append(f"cannot read {path}: {error}")
+            continue
+        shared = note_fields(name, user, assistant)
+        notes = [shared | {"text": written} for _, written in entries(name, text)]
+        source = f"{path.parent.resolve().name}/{path.name}"
+        added = memory.add_notes(notes, scope=scope, source=source)
+        results[path.relative_to(top).as_posix()] = added
+    if faults:
+        raise InvalidInputError(f"{'; '.join(faults)}; any other file was imported")
+    return results

@@ -1,0 +1,45 @@
+"""Which session a conversation is kept under."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from lorehouse import limits
+from lorehouse.conversations.options import ConversationOptions
+
+
+def session_name(
+    options: ConversationOptions,
+    cwd: Path,
+    *,
+    title: str | None = None,
+    run_id: str | None = None,
+) -> str:
+    """The manual map first, then the title, then the strategy."""
+    folder = cwd.expanduser().resolve()
+    for mapped, name in options.sessions.items():
+        if Path(mapped).expanduser().resolve() == folder:
+            return name
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", title or "").strip("-")
+    if not name:
+        if options.session_strategy == "global":
+            return options.workspace
+        name = _by_strategy(options.session_strategy, folder, run_id)
+    return fitting(f"{options.peer_name}-{name}" if options.session_peer_prefix else name)
+
+
+def _by_strategy(strategy: str, folder: Path, run_id: str | None) -> str:
+    if strategy == "per-session" and run_id and run_id.strip():
+        return run_id
+    if strategy == "per-repo":
+        # In a worktree or a submodule, .git is a file.
+        folder = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+    return folder.name.strip() or "root"
+
+
+def fitting(name: str) -> str:
+    """A folder may be called anything, and a title be of any length. A session may not."""
+    name = re.sub("[\x00-\x1f\x7f\ud800-\udfff]", "-", name).strip()
+    if len(name) <= limits.LABEL_CHARS:
+        return name
+    return f"{name[: limits.LABEL_CHARS - 9]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"

@@ -1,0 +1,152 @@
+"""Honcho's messages, which are turns: add them once, page through them and search them."""
+
+import uuid
+import zlib
+from collections.abc import Sequence
+from typing import Unpack
+
+from sqlalchemy import ColumnElement, delete, func, insert, select
+
+from lorehouse import times
+from lorehouse.core.access import READ, WRITE, Grant
+from lorehouse.core.batches import add_turns
+from lorehouse.core.call import Call
+from lorehouse.core.cleaning import clean_label, clean_labels, clean_metadata
+from lorehouse.core.lookup import show_all
+from lorehouse.core.operation import operation
+from lorehouse.core.recalling import find
+from lorehouse.core.redaction import redact
+from lorehouse.core.selection import choose
+from lorehouse.http.honcho.workspaces import MARK
+from lorehouse.records import Filters, Memory, Turn
+from lorehouse.records.fields import Count, Label, PageSize, Query
+from lorehouse.records.people import Listing
+from lorehouse.store import memories, namespaces
+from lorehouse.store.memories import Stored, column
+from lorehouse.store.people import member
+from lorehouse.store.schema.honcho import honcho_batches as batches
+
+# The SDK sends a failed request again after half a second, and once more a second later.
+_FIRST_RETRY = times.SECOND // 2
+_LAST_RETRY = 3 * times.SECOND
+_SHORTEST_TIMEOUT = times.SECOND
+_BATCHES_KEPT = 600 * times.SECOND
+
+
+@operation(WRITE, secret=True)
+def honcho_add_messages(
+    call: Call, session: Label, turns: list[Turn], *, scope: Label, connection: Label | None = None
+) -> list[Memory]:
+    """Store messages, unless this is the SDK's retry of the session's last batch.
+
+    `connection` names the client's own connection, where no proxy stands between.
+    """
+    grant = call.destination(scope)
+    namespaces.lock_one(call.tx, grant.id)
+    key = {"namespace_id": grant.id, "session_hash": zlib.crc32(session.encode())}
+    way = None if connection is None else zlib.crc32(connection.encode())
+    last = call.tx.execute(select(batches).filter_by(**key)).first()
+    ids = last.memory_ids if last is not None and _may_be_retried(last, call.now, way) else []
+    earlier = _by_id(call, grant, ids)
+    if len(earlier) == len(turns) and all(map(_same, earlier, turns, [session] * len(turns))):
+        call.details["replayed"] = True
+    else:
+        # With ids of their own, equal messages stay apart, and a deleted one can be said again.
+        fresh = [turn.model_copy(update={"id": uuid.uuid4().hex}) for turn in turns]
+        ids = add_turns(call, fresh, scope=grant.name, session=session, source=MARK).ids
+    # A retry is noted too: what follows it is measured from it.
+    row = batches.c
+    stale = (row.session_hash == key["session_hash"]) | (row.stored_at < call.now - _BATCHES_KEPT)
+    call.tx.execute(delete(batches).where(row.namespace_id == grant.id, stale))
+    timing = {"arrived_at": call.now, "stored_at": times.now()}
+    call.tx.execute(insert(batches).values(**key, **timing, connection_hash=way, memory_ids=ids))
+    return _by_id(call, grant, ids)
+
+
+@operation(READ)
+def honcho_list_messages(
+    call: Call, *, newest_first: bool, offset: Count, limit: PageSize, **filters: Unpack[Filters]
+) -> Listing[Memory]:
+    """Some of one namespace's turns, in the order they were said, and how many there are."""
+    selection = choose(call, filters | {"kind": "turn"})
+    (counters,) = namespaces.read(call.reader, [selection.grants[0].id])
+    return listing(call, selection.visible(counters), newest_first, offset, limit)
+
+
+@operation(READ)
+def honcho_search_messages(
+    call: Call,
+    query: Query,
+    *,
+    limit: PageSize,
+    perspective: Label | None = None,
+    **filters: Unpack[Filters],
+) -> list[Memory]:
+    """The best turns. With a `perspective`, those said while that peer was in the session."""
+    filters |= {"kind": "turn"}
+    if perspective is None:
+        return list(find(call, query, choose(call, filters), limit))
+    stays = _stays(call, choose(call, filters).grants[0], clean_label(perspective))
+    asked = clean_labels(filters.get("session"))
+    if not (sessions := [name for name in stays if not asked or name in asked]):
+        return []
+    # What was said outside a stay is dropped after the search, so more is asked for.
+    hits = find(call, query, choose(call, filters | {"session": sessions}), limit + 200)
+    heard: list[Memory] = [
+        hit
+        for hit in hits
+        if hit.speaker == perspective
+        or any(times.to_micros(hit.created_at) in stay for stay in stays[hit.session or ""])
+    ]
+    return heard[:limit]
+
+
+def listing(
+    call: Call, chosen: Sequence[ColumnElement[bool]], newest_first: bool, offset: int, limit: int
+) -> Listing[Memory]:
+    order = [key.desc() if newest_first else key for key in (column.at, column.row)]
+    page = select(column.row).where(*chosen).order_by(*order).offset(offset).limit(limit)
+    total = call.reader.execute(select(func.count(column.row)).where(*chosen)).scalar_one()
+    found = show_all(call, call.reader.scalars(page).all())
+    call.details["result_count"] = len(found)
+    return Listing(found, total)
+
+
+def _may_be_retried(last: Stored, now: int, connection_hash: int | None) -> bool:
+    """In doubt it is no retry: a doubled message does less harm than a lost one."""
+    if connection_hash is not None and connection_hash == last.connection_hash:
+        return False  # A client that goes on using a connection got its answer.
+    answer_was_lost = now - last.stored_at >= _FIRST_RETRY
+    timed_out = now - last.arrived_at >= _SHORTEST_TIMEOUT + _FIRST_RETRY
+    return bool((answer_was_lost or timed_out) and now - last.stored_at <= _LAST_RETRY)
+
+
+def _same(stored: Memory, turn: Turn, session: str) -> bool:
+    return (
+        stored.session == clean_label(session)
+        and stored.speaker == clean_label(turn.speaker)
+        and stored.at == (turn.at or stored.created_at)
+        and stored.content == redact(turn.text)
+        and stored.metadata == clean_metadata(turn.metadata)
+    )
+
+
+def _by_id(call: Call, grant: Grant, ids: Sequence[str | None]) -> list[Memory]:
+    found = memories.having(call.reader, grant.id, "id", ids, current=True)
+    return show_all(call, [one.row for one in found])
+
+
+def _stays(call: Call, grant: Grant, peer: str) -> dict[str, list[range]]:
+    """When `peer` was in each session. One who spoke and never joined was there throughout."""
+    stays: dict[str, list[range]] = {}
+    joined = select(member.session, member.joined_at, member.left_at).where(
+        member.namespace_id == grant.id, member.peer == peer
+    )
+    for session, joined_at, left_at in call.reader.execute(joined):
+        stays.setdefault(session, []).append(range(joined_at, left_at or times.LATEST))
+    spoke = select(column.session).where(
+        column.namespace_id == grant.id, column.speaker == peer, column.kind == "turn"
+    )
+    for session in filter(None, call.reader.scalars(spoke.distinct())):
+        stays.setdefault(session, [range(times.LATEST)])
+    return stays

@@ -1,0 +1,90 @@
+import pytest
+
+from lorehouse import InvalidInputError, NotFoundError
+from lorehouse.capture.importer import Importer
+from lorehouse.conversations import import_memory_files
+
+USER = "Lives in São Paulo\n§\nSee § 4 of her contract\n\nfor the notice period\n§\n\n§\nLives in São Paulo"
+SOUL = """\
+<!-- Describe your assistant here.
+Be brief. -->
+# SOUL.md
+
+You are calm
+and exact.
+
+## Style
+- Short answers
+  - even in code
+- No emoji
+
+---
+```
+# not a heading
+
+- not an item
+```
+"""
+FACTS = {
+    ("user", "Lives in São Paulo"),
+    ("user", "See § 4 of her contract\n\nfor the notice period"),
+    ("user", "Staging runs Postgres 16.\n\nIt is rebuilt nightly."),
+    ("assistant", "You are calm\nand exact."),
+    ("assistant", "Style: Short answers\n  - even in code"),
+    ("assistant", "Style: No emoji"),
+    ("assistant", "Style: ```\n# not a heading\n\n- not an item\n```"),
+}
+
+
+def write(folder, encoding="utf-8", newline="\n"):
+    (folder / "memories").mkdir(parents=True)
+    files = {
+        "memories/USER.md": USER,
+        "memories/MEMORY.md": "Staging runs Postgres 16.\n\nIt is rebuilt nightly.",
+        "SOUL.md": SOUL,
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding=encoding, newline=newline)
+    return folder
+
+
+def facts(memory):
+    return {(one.subject, one.content) for one in memory.list()}
+
+
+def by_command(memory, folder):
+    assert Importer(memory).run([folder]).problems == []
+
+
+@pytest.mark.parametrize("first", [import_memory_files, by_command])
+@pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_each_entry_is_one_fact_however_it_is_saved_and_imported(memory, tmp_path, first, saved):
+    first(memory, write(tmp_path / "saved", *saved))
+    assert facts(memory) == FACTS
+
+    again = import_memory_files(memory, write(tmp_path / "clean"))
+    assert [added.added for added in again.values()] == [0, 0, 0]
+    assert len(memory.list()) == len(FACTS)
+
+
+def test_importing_again_brings_back_nothing_forgotten_or_corrected(client, tmp_path):
+    folder = write(tmp_path / "hermes")
+    import_memory_files(client, folder, user="ana", assistant="bot")
+    client.forget(phrase="No emoji")
+    home = next(one for one in client.list() if "Paulo" in one.content)
+    client.remember("Lives in Porto", supersedes=home.id)
+
+    import_memory_files(client, folder, user="ana", assistant="bot")
+
+    ana, bot = client.profile("ana").text, client.profile("bot").text
+    assert ("Porto" in ana, "Paulo" in ana, "calm" in ana) == (True, False, False)
+    assert ("calm" in bot, "emoji" in bot) == (True, False)
+
+
+def test_a_missing_or_unreadable_file_is_named(memory, tmp_path):
+    with pytest.raises(NotFoundError, match=r"holds none of MEMORY\.md"):
+        import_memory_files(memory, tmp_path / "nowhere")
+    folder = write(tmp_path / "hermes", "latin-1")
+    with pytest.raises(InvalidInputError, match=r"cannot read .*USER\.md"):
+        import_memory_files(memory, folder)
+    assert ("assistant", "Style: No emoji") in facts(memory)
