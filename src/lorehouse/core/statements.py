@@ -28,6 +28,8 @@ _QUOTED = re.compile(
     r"|(?<![\w.!?])'(?=\w).{0,600}?'(?!\w)",
     re.I | re.M | re.S,
 )
+# A name in quotes or backticks is the speaker's own word.
+_TERM = re.compile(r"(?!.*\b(?:i|im|my)\b)[^\s>]+(?: \S+){0,2}", re.I)
 # Where another's text begins. Nothing marks its end, so all that follows is set aside.
 _PASTE_BEGINS = re.compile(
     r"^[ \t*]*(?:from|to|cc|subject|sent|date)\**:|^[ \t]*[-_=]{3,}|forwarded message|\bfwd?:"
@@ -35,18 +37,20 @@ _PASTE_BEGINS = re.compile(
     r"|\b(?:wrote|sent|forwarded|emailed|texted|received|got) (?:me |us )?(?:this|the following)\b"
     rf"|\b(?:this|following|here(?:'s| is)(?: \S+){{1,3}}) {_WRITING}\b"
     rf"|\b{_WRITING} (?:from|by|below|i got|i received)\b|\bpast(?:ed|ing)\b"
-    r"|\b(?:translate|proofread|rewrite|summari[sz]e|pretend|role-?play)\b"
-    r"|\n[ \t]*(?:hi|hello|hey|dear)\b[^\n]{0,40}[,!]",
+    r"|\b(?:translate|proofread|rewrite|summari[sz]e)(?::| (?:this|the following|into|to)\b)"
+    r"|\b(?:pretend|role-?play)\b"
+    r"|\n[ \t]*(?:hi|hello|hey|dear) [^\n]{0,40}[,!]",
     re.I | re.M,
 )
 # A signature, or a look back at "the email above": what came before it may be anyone's.
 _PASTE_ENDS = re.compile(
     r"\b(?:best|regards|wishes|sincerely|cheers|thanks|thank you|yours|warmly)"
     r"(?:,?[ \t]*\n\s*|, )(?-i:[A-Z])[\w.-]*(?: [\w.-]+){0,2}[ \t]*$|^-- ?$|^sent from my\b"
-    rf"|\b{_WRITING} above\b|\bthe above\b|\A\s*dear\b",
+    rf"|\b{_WRITING} above\b|\bthe above\b|\A\s*dear\b"
+    r"|\A\s*(?:hi|hello|hey) [^\n]{1,40},[ \t]*\n[\s\S]*\n\s*(?-i:[A-Z])\w+(?: \w+)?\s*\Z",
     re.I | re.M,
 )
-_BACKWARD = re.compile(rf"\bth(?:is|at) {_WRITING}\b[^\n:]{{0,80}}\s*\Z", re.I)
+_BACKWARD = re.compile(rf"(?:(?:\w+ ){{1,2}}this|this {_WRITING})\b[^\n:.]{{0,80}}\.?\s*\Z", re.I)
 # A line that ends in a colon introduces something, and it need not be the speaker's.
 _INTRODUCES = re.compile(r"(?<!about me)(?<!about myself):[ \t]*\n", re.I)
 
@@ -61,17 +65,17 @@ _NOT = r"(?:(?:do not|don't|no longer|never) )?"
 _I = rf"i(?:'ve| have)? {_NOW}{_NOT}{_NOW}"
 _I_AM = rf"(?:i'm|i am|im) {_NOW}(?:not |no longer )?"
 _FILLER = r"(?!(?:bit|little|lot|tad|big fan|huge fan|fan)\b)"
+_NAMED = r"(?!(?:an?|my|this|that|home|night|least|hours|fear)\b|the (?-i:[a-z])|\d)"
 
 # A person has one of each of these at a time, so a later statement corrects an earlier one.
 _SINGLE = {
-    "name": rf"my name(?:'s| is)|(?:please |you can )?call me (?-i:[A-Z])|i go by "
-    rf"|{_I_AM}(?-i:[A-Z][a-z]+)(?:[,.!]|$| and )",
+    "name": r"my name(?:'s| is)|(?:please |you can )?call me (?-i:[A-Z])|i go by ",
     "pronouns": r"my pronouns are",
-    "age": rf"{_I_AM}\d\d(?: years old|[,.!]|$)|{_I}turned \d\d\b",
-    "home": rf"{_I}(?:live|reside) in |{_I_AM}(?:based|living) in "
+    "age": rf"{_I_AM}\d\d(?: years old|[,.!](?!\d)|$)|{_I}turned \d\d\b",
+    "home": rf"{_I}(?:live|reside) in {_NAMED}|{_I_AM}(?:based|living) in {_NAMED}"
     rf"|{_I}(?:moved|relocated) (?:back )?to (?-i:[A-Z])",
     "origin": rf"{_I_AM}(?:originally )?from |i grew up in ",
-    "employer": rf"{_I}work (?:at|for) |{_I_AM}working (?:at|for) "
+    "employer": rf"{_I}work (?:at|for) {_NAMED}|{_I_AM}working (?:at|for) {_NAMED}"
     rf"|{_I}(?:started|got|took) (?:a (?:new )?job|working) at ",
     "occupation": rf"{_I}work as |{_I_AM}working as |my (?:job|role|title) is ",
     "diet": rf"{_I_AM}(?:an? )?(?:vegan|vegetarian|pesc[ae]tarian)\b",
@@ -80,12 +84,15 @@ _SINGLE = {
 # Of these there may be many, told apart by the words that follow.
 _MANY = {
     "taste": rf"{_I}{_NOW}(?:like|love|enjoy|prefer|adore|hate|dislike|can't stand) "
-    rf"|{_I_AM}(?:into|a (?:big |huge )?fan of|interested in|passionate about) ",
+    rf"|{_I_AM}(?:into|a (?:big |huge )?fan of|interested in(?! \w+ing\b)|passionate about) ",
     "health": rf"{_I_AM}(?:allergic|intolerant) to |i was diagnosed with ",
     "habit": rf"{_I}(?:(?:always|usually|often|mostly|normally) )?"
-    r"(?:use|speak|play|drink|eat|drive|study|teach|own|volunteer) |i (?:always|usually|never) ",
+    r"(?:use|speak|play|drink|eat|drive|study|teach|own|volunteer|live|work) "
+    r"|i (?:always|usually|never) (?!knew|thought|seem|expected|said)",
     "being": rf"{_I_AM}(?:an? {_FILLER}|(?=married|engaged|divorced|retired|pregnant|learning))"
     r"|i was born ",
+    # A name after a greeting. With none, it is as likely to be "I'm Italian".
+    "called": r"(?:i'm|i am) (?=(?-i:[A-Z][a-z]+(?: [A-Z][a-z]+)?)(?:[,.!]|$| and ))",
     "family": r"i have (?=(?:an?|one|two|three|four|\d) (?:\w+ )?"
     r"(?:dog|cat|kid|child|son|daughter|brother|sister|degree))",
 }
@@ -101,13 +108,21 @@ _CLAIM = re.compile(
     + ")",
     re.I,
 )
-_FIRST_PERSON = re.compile(r"\b(?:i|im|my|me)\b", re.I)
+_FIRST_PERSON = re.compile(r"\b(?:[Ii]m?|[Mm]y|[Cc]all me)\b")
+_ANY_CLAIM = re.compile("|".join([_OWNED, *_PATTERNS.values()]), re.I)
+_GREETING = re.compile(r"hi|hello|hey", re.I)
+_DENIED = re.compile(r"\b(?:not|don't|never)\b", re.I)
 _SUPPOSED = re.compile(r"\b(?:if|suppose|imagine|said|says|told|claims?|wrote)\b", re.I)
 # "I love that" is a remark on the conversation, not on its speaker.
-_POINTING = re.compile(r"(?:it|that|this|these|those|you|your|how|what|the (?:idea|way))\b", re.I)
+_POINTING = re.compile(
+    r"(?:it|that|this|these|those|you|your|how|what|some of|the (?:idea|way|sound|look))\b", re.I
+)
 _PADDING = STOP_WORDS | {"anymore", "longer", "now", "really", "lot", "days", "much", "actually"}
 
-LASTING = tuple(_SINGLE)
+SINGLE = tuple(_SINGLE)
+TRAITS = "traits"
+"""In the index, the matter of every statement on someone's nature, health or family."""
+_TRAIT_TOPICS = ("being:", "health:", "family:")
 
 
 class Statement(NamedTuple):
@@ -117,6 +132,10 @@ class Statement(NamedTuple):
     clause: str
     """The part of the sentence that says it, for when another part has been corrected."""
 
+    @property
+    def is_lasting(self) -> bool:
+        return self.matter in SINGLE or self.matter.startswith(_TRAIT_TOPICS)
+
 
 def own_words(text: str) -> str:
     """A message without what its speaker quoted or pasted."""
@@ -125,7 +144,7 @@ def own_words(text: str) -> str:
     own = text[: begins.start()] if begins else text
     if _PASTE_ENDS.search(own) or (begins and _BACKWARD.match(text, begins.start())):
         return ""
-    return _QUOTED.sub(_GAP, own)
+    return _QUOTED.sub(lambda quoted: quoted[0] if _TERM.fullmatch(quoted[0]) else _GAP, own)
 
 
 def statements_in(text: str) -> list[Statement]:
@@ -133,7 +152,9 @@ def statements_in(text: str) -> list[Statement]:
     if len(text) > _HEAD_CHARS + _TAIL_CHARS:
         # The end is read only for what it says of the start, such as a signature.
         text = f"{text[:_HEAD_CHARS]}{_GAP}:\n{text[-_TAIL_CHARS:]}"
-    if not _FIRST_PERSON.search(text):
+    # Most turns make no claim at all, and this is the cheap way to see it.
+    plain = text.replace("’", "'")
+    if not any(_ANY_CLAIM.match(plain, one.start()) for one in _FIRST_PERSON.finditer(plain)):
         return []
     found: list[Statement] = []
     for match in _SENTENCE.finditer(_INTRODUCES.split(own_words(text), maxsplit=1)[0]):
@@ -146,10 +167,11 @@ def statements_in(text: str) -> list[Statement]:
 def note(tx: Connection, drafts: Sequence[Draft], rows: Sequence[int]) -> None:
     """Index the statements of new turns, so that a profile need not read every turn."""
     found = [
-        (row, made.speaker, one.matter, made.at)
+        (row, made.speaker, matter, made.at)
         for made, row in zip(drafts, rows, strict=True)
         if made.kind == "turn" and made.speaker
         for one in statements_in(made.content)
+        for matter in (one.matter, TRAITS if one.matter.startswith(_TRAIT_TOPICS) else one.matter)
     ]
     statements.add(tx, found)
 
@@ -170,7 +192,10 @@ def _matter(claim: re.Match[str], rest: str) -> str | None:
         is_one = claim["named"] or owned.lower().startswith(("fav", "birthday", "native"))
         return f"{fold(owned).replace('favourite', 'favorite')}:{'' if is_one else _about(rest)}"
     topic = _TOPICS[int(str(claim.lastgroup)[1:])]
-    if topic in _SINGLE:
+    if topic == "called":
+        return "name" if _GREETING.match(claim["lead"]) else f"being:{_about(rest)}"
+    # "I don't live in Paris" corrects nothing, but "I don't live in Paris anymore" does.
+    if topic in _SINGLE and (not _DENIED.search(claim[0]) or re.search("any ?more|now", rest)):
         return topic
     return f"{topic}:{about}" if not _POINTING.match(rest) and (about := _about(rest)) else None
 

@@ -6,16 +6,17 @@ from typing import Annotated
 
 from pydantic import Field
 
+from lorehouse.core import erasure
 from lorehouse.core.access import WRITE
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label, draft
-from lorehouse.core.forgetting import forget
 from lorehouse.core.lookup import show
 from lorehouse.core.operation import operation
 from lorehouse.core.remembering import remember
 from lorehouse.records import Memory
 from lorehouse.records.fields import Label, Text
 from lorehouse.store import memories, namespaces
+from lorehouse.store.derivations import Ref
 
 CARD = "peer-card"
 _CARD_LINES = 100
@@ -76,7 +77,9 @@ def set_card(
     if lines:
         content = "\n".join(" ".join(line.split()) for line in lines)
         return remember(call, content, scope=grant.name, subject=peer, speaker=observer, key=key)
-    for card in memories.having(call.reader, grant.id, "key", [key], current=True):
-        if card.subject == clean_label(peer):
-            forget(call, card.id, scope=grant.name)
+    keyed = memories.having(call.reader, grant.id, "key", [key], current=True)
+    if cards := [one for one in keyed if one.subject == clean_label(peer)]:
+        call.caller.check_may_change(grant, cards)
+        erasure.erase(call.tx, [Ref(grant.id, card.id) for card in cards])
+        call.wake_worker()
     return None

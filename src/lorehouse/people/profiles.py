@@ -13,7 +13,7 @@ from lorehouse.core.lookup import show_all
 from lorehouse.core.operation import operation
 from lorehouse.core.recalling import TokenBudget, find
 from lorehouse.core.selection import choose
-from lorehouse.core.statements import LASTING, statements_in
+from lorehouse.core.statements import SINGLE, TRAITS, statements_in
 from lorehouse.people.facts import CARD, card_key
 from lorehouse.people.view import Place, View
 from lorehouse.recall.context import quote
@@ -28,15 +28,15 @@ from lorehouse.store.schema.memory import derivations, memories
 _CARD_LINES = 10
 _CARD_LINE_CHARS = 200
 _LINE_CHARS = 2_000
-_SEARCHED = 12
-_MATTERS_CHECKED = 40
+_SEARCHED = 8
 _CLOSING = "</profile>"
 
 
 class Known(NamedTuple):
     line: ProfileLine
     memory: Memory
-    lasting: bool
+    weight: int
+    """2 for what is pinned or says who someone is, 1 for other facts and traits, else 0."""
 
 
 @operation(READ)
@@ -85,7 +85,7 @@ def gather(view: View, peer: str, query: str | None, limit: int) -> list[Known]:
     known.sort(
         key=lambda one: (
             rank.get(one.memory.id, len(rank)),
-            not one.lasting,
+            -one.weight,
             one.line.origin == "statement",
         )
     )
@@ -106,15 +106,15 @@ def explicit_card(view: View, peer: str) -> list[Known]:
                     ProfileLine(text=text, origin="card", at=card.at, evidence=[card.id])
                     for text in card.content.split("\n")
                 )
-                return [Known(line, card, True) for line in lines]
+                return [Known(line, card, 2) for line in lines]
     return []
 
 
 def _chosen_card(known: Iterable[Known]) -> list[Known]:
     short = [one for one in known if len(one.line.text) <= _CARD_LINE_CHARS]
     short.sort(key=lambda one: one.line.at, reverse=True)
-    short.sort(key=lambda one: not one.lasting)
-    return [one for one in short if one.lasting or one.line.origin != "statement"][:_CARD_LINES]
+    short.sort(key=lambda one: -one.weight)
+    return [one for one in short if one.weight][:_CARD_LINES]
 
 
 def _search(view: View, peer: str, query: str) -> list[Memory]:
@@ -157,7 +157,7 @@ def _fact(memory: Memory) -> Known:
         at=memory.at,
         evidence=[memory.id, *memory.derived_from],
     )
-    return Known(line, memory, memory.pinned)
+    return Known(line, memory, 2 if memory.pinned else 1)
 
 
 def _statements(view: View, peer: str, asked: Sequence[Memory], limit: int) -> list[Known]:
@@ -165,17 +165,15 @@ def _statements(view: View, peer: str, asked: Sequence[Memory], limit: int) -> l
     older = [
         one.matter for hit in asked if hit.kind == "turn" for one in statements_in(hit.content)
     ]
-    matters = list(dict.fromkeys([*LASTING, *older]))[:_MATTERS_CHECKED]
+    matters = dict.fromkeys([*SINGLE, *older], 1) | {TRAITS: _CARD_LINES}
     rows: set[int] = set()
     for place in view.places:
         namespace_id = place.counters.id
         said = statements.newest(namespace_id, peer).where(
             *place.turns, people.observable(namespace_id)
         )
-        rows.update(view.call.reader.scalars(said.limit(2 * limit)))
-        for matter in matters:
-            on_it = statements.on_matter(said, namespace_id, matter)
-            rows.update(view.call.reader.scalars(on_it.limit(1)))
+        rows.update(view.call.reader.scalars(said.limit(limit + limit // 2)))
+        rows.update(statements.latest_on(view.call.reader, said, namespace_id, matters))
     turns = sorted(show_all(view.call, sorted(rows)), key=lambda turn: turn.at)
     said_in = [(turn, statements_in(turn.content)) for turn in turns]
     last = {one.matter: one for _, found in said_in for one in found}
@@ -187,7 +185,7 @@ def _statements(view: View, peer: str, asked: Sequence[Memory], limit: int) -> l
             if last[one.matter] is one and turn.id not in distilled:
                 text = one.clause if one.sentence in corrected else one.sentence
                 line = ProfileLine(text=text, origin="statement", at=turn.at, evidence=[turn.id])
-                known.append(Known(line, turn, one.matter in LASTING))
+                known.append(Known(line, turn, one.is_lasting + (one.matter in SINGLE)))
     return known
 
 

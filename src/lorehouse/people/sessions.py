@@ -134,10 +134,12 @@ def _members(call: Call, grant: Grant, session: str) -> list[Member]:
         )
         for stay in call.reader.execute(stays)
     ]
+    # Grouped by the column itself, SQLite would walk the speakers' index of the whole namespace.
+    who = (column.speaker + "").label("who")
     speakers = (
-        select(column.speaker, func.min(column.created_at))
+        select(who, func.min(column.created_at))
         .where(*visible(call, grant), column.session == session, column.kind == "turn")
-        .group_by(column.speaker)
+        .group_by("who")
     )
     joined = {one.peer for one in found} | {None}
     found += [

@@ -1,6 +1,7 @@
 """Rows of peers, sessions and members, and who was there to see a turn."""
 
 import json
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, or_, select, update
@@ -58,6 +59,7 @@ def remove_all(tx: Connection, namespace_id: int) -> None:
         remove(tx, table, namespace_id)
 
 
+@lru_cache(maxsize=256)
 def observable(namespace_id: int) -> ColumnElement[bool]:
     """Turns whose speaker has not set `observe_me` off, for good or in that session."""
     for_good = exists().where(
@@ -75,6 +77,7 @@ def observable(namespace_id: int) -> ColumnElement[bool]:
     )
 
 
+@lru_cache(maxsize=256)
 def seen_by(namespace_id: int, observer: str) -> ColumnElement[bool]:
     """Turns that `observer` was there for: as a member at the time, or else as a speaker."""
     stay = exists().where(
@@ -91,7 +94,8 @@ def seen_by(namespace_id: int, observer: str) -> ColumnElement[bool]:
         _spoken.c.namespace_id == namespace_id,
         _spoken.c.speaker == observer,
         _spoken.c.session == column.session,
-        _spoken.c.kind == "turn",
+        # As an expression, so that SQLite goes by the speaker's index and not the session's.
+        _spoken.c.kind + "" == "turn",
     )
     return or_(column.speaker == observer, was_there, ~stay & spoke)
 

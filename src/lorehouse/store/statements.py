@@ -1,9 +1,9 @@
 """The index of turns in which speakers describe themselves. It holds no text."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, Select, delete, select
+from sqlalchemy import Connection, Select, bindparam, delete, select
 
 from lorehouse.store import namespaces
 from lorehouse.store.database import insert_new
@@ -42,8 +42,16 @@ def newest(namespace_id: int, peer: str) -> Select[int]:
     )
 
 
-def on_matter(among: Select[int], namespace_id: int, matter: str) -> Select[int]:
-    return among.where(_entry.matter == _hash(namespace_id, matter))
+def latest_on(
+    connection: Connection, among: Select[int], namespace_id: int, matters: Mapping[str, int]
+) -> list[int]:
+    """The first rows of `newest` on each matter: as many as its number says."""
+    chosen = among.where(_entry.matter == bindparam("wanted")).limit(bindparam("most"))
+    return [
+        row
+        for matter, most in matters.items()
+        for row in connection.scalars(chosen, {"wanted": _hash(namespace_id, matter), "most": most})
+    ]
 
 
 def _hash(namespace_id: int, label: str) -> int:
