@@ -4,7 +4,14 @@ from lorehouse import InvalidInputError, NotFoundError
 from lorehouse.capture.importer import Importer
 from lorehouse.conversations import import_memory_files
 
-USER = "Lives in São Paulo\n§\nSee § 4 of her contract\n\nfor the notice period\n§\n\n§\nLives in São Paulo"
+USER = "\n§\n".join(
+    [
+        "Lives in São Paulo",
+        "See § 4 of her contract\n\nfor the notice period",
+        "",
+        "Lives in São Paulo",
+    ]
+)
 SOUL = """\
 <!-- Describe your assistant here.
 Be brief. -->
@@ -79,6 +86,20 @@ def test_importing_again_brings_back_nothing_forgotten_or_corrected(client, tmp_
     ana, bot = client.profile("ana").text, client.profile("bot").text
     assert ("Porto" in ana, "Paulo" in ana, "calm" in ana) == (True, False, False)
     assert ("calm" in bot, "emoji" in bot) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("- The only entry", {"- The only entry"}),
+        ("- Likes tea\n- Has a dog\n", {"Likes tea", "Has a dog"}),
+        ("Notes.\n\n## Pets\n1. A dog", {"Notes.", "Pets: A dog"}),
+    ],
+)
+def test_a_file_with_no_separator(memory, tmp_path, text, expected):
+    (tmp_path / "user.md").write_text(text)
+    import_memory_files(memory, tmp_path)
+    assert facts(memory) == {("user", entry) for entry in expected}
 
 
 def test_a_missing_or_unreadable_file_is_named(memory, tmp_path):

@@ -1,6 +1,8 @@
 """Whole runs of the real `hermes` command, against a scripted model."""
 
 import json
+import subprocess
+import sys
 
 import lorehouse
 from lorehouse.integrations.hermes import connect
@@ -14,7 +16,8 @@ def turns(memory):
 
 def test_a_local_store_carries_a_fact_into_the_next_run_and_mirrors_hermes_edits(hermes, tmp_path):
     (hermes.home / "memories" / "USER.md").write_text("Lives in Berlin\n§\nOwns a red bicycle")
-    connect(db=str(tmp_path / "store.db"))
+    command = [sys.executable, "-m", "lorehouse", "--db", "store.db", "connect", "hermes"]
+    subprocess.run(command, cwd=tmp_path, check=True)
     hermes.model.replies = [
         calls(
             "memory", action="add", target="memory", content="The staging host is called kestrel"

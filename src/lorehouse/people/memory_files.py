@@ -28,15 +28,15 @@ def note_fields(name: str, user: str = USER, assistant: str = ASSISTANT) -> dict
 def entries(name: str, text: str) -> Iterator[tuple[int, str]]:
     """Each entry with its line: those between § lines, or else Markdown's items and paragraphs."""
     lines = re.split(r"\r\n?|\n", text)
-    start = text.lstrip()
     # With one entry in it, a file of § entries has no § yet.
-    free_form = name == "SOUL.md" or _HEADING.match(start) or _ITEM.match(start)
+    marked = [bool(_HEADING.match(line) or _ITEM.match(line)) for line in lines if line.strip()]
+    free_form = name == "SOUL.md" or (len(marked) > 1 and (marked[0] or "\n#" in text))
     if free_form and not any(map(_SEPARATOR.fullmatch, lines)):
         return _markdown(lines)
-    return separated(lines)
+    return _separated(lines)
 
 
-def separated(lines: list[str]) -> Iterator[tuple[int, str]]:
+def _separated(lines: list[str]) -> Iterator[tuple[int, str]]:
     start = 0
     for end, line in enumerate([*lines, "§"]):
         if _SEPARATOR.fullmatch(line):

@@ -8,7 +8,7 @@ from lorehouse.conversations import ConversationOptions, import_memory_files
 from lorehouse.conversations.outbox import Outbox, Report
 from lorehouse.conversations.spool import Record
 from lorehouse.core.redaction import redact
-from lorehouse.errors import InvalidInputError
+from lorehouse.errors import InvalidInputError, PermissionDeniedError, QuotaError
 from lorehouse.limits import PAGE_ITEMS
 from lorehouse.people.memory_files import note_fields
 from lorehouse.records import Memory
@@ -42,9 +42,9 @@ class Mirror:
         with self._importing:
             if self._imported:
                 return
-            self.outbox.flush()
             options = self._options
             try:
+                self.outbox.flush()
                 import_memory_files(
                     self._memory,
                     self._home,
@@ -53,8 +53,8 @@ class Mirror:
                     scope=options.scope,
                     missing_ok=True,
                 )
-            except InvalidInputError as error:
-                self._report(error)  # A damaged file is no reason to go without memory.
+            except (InvalidInputError, PermissionDeniedError, QuotaError) as error:
+                self._report(error)  # None of these keeps memory from being read.
             self._imported = True
 
     def _apply_all(self, edits: list[Record]) -> None:
