@@ -198,7 +198,7 @@ def test_a_home_too_deep_for_a_socket_or_not_writable(talk, home, monkeypatch):
 def test_a_hook_imports_nothing_heavy(talk):
     script = (
         "import sys; before = set(sys.modules); from lorehouse.__main__ import main;"
-        "main(['hook', 'codex']); print(*{name.split('.')[0] for name in set(sys.modules) - before})"
+        "main(['hook', 'codex']); print(*{one.split('.')[0] for one in set(sys.modules) - before})"
     )
     payload = json.dumps(talk("codex").payload("reply"))
     done = subprocess.run(

@@ -26,7 +26,7 @@ def network(tmp_path_factory):
 
 @pytest.fixture
 def converse(network, user, home):
-    """Run a client, and give what it sent to the model. It finds Lorehouse by its settings alone."""
+    """Run a client, and give what it sent to the model. Only its settings name Lorehouse."""
     for name, text in SETTINGS.items():
         (user / name).parent.mkdir()
         (user / name).write_text(text)
@@ -55,6 +55,8 @@ def test_a_fact_reaches_the_next_conversation_and_no_other_project(
 
     (sent,) = converse(client, project, QUESTION)
     assert sent.count(FACT) == 1 and "Tidy the changelog." in sent
+    # Claude Code does not wait for MCP servers, so its first request may lack their tools.
+    assert "recall_memory" in sent or client == "claude-code"
     (sent,) = converse(client, new_project("vineyard"), QUESTION)
     assert "Postgres 16" not in sent and "Tidy the changelog." not in sent
 

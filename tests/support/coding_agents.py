@@ -46,6 +46,12 @@ name = "mock"
 base_url = "{_URL}/v1"
 wire_api = "responses"
 env_key = "MOCK_KEY"
+
+# So that Codex waits for the server, whose command `connect` fills in.
+[mcp_servers.lorehouse]
+command = "unset"
+required = true
+startup_timeout_sec = 60
 """,
     ".gemini/settings.json": json.dumps(
         {

@@ -31,8 +31,13 @@ class Transcript:
         if self.client == "claude-code":
             content = text if role == "user" else [{"type": "text", "text": text}]
             return {
-                "parentUuid": None, "isSidechain": False, "type": role, "uuid": id,
-                "timestamp": at, "cwd": str(self.project), "sessionId": self.session,
+                "parentUuid": None,
+                "isSidechain": False,
+                "type": role,
+                "uuid": id,
+                "timestamp": at,
+                "cwd": str(self.project),
+                "sessionId": self.session,
                 "message": {"role": role, "content": content},
             } | more
         if self.client == "codex":

@@ -3,5 +3,5 @@
 A hook (`hook`) leaves a note and asks the background process (`daemon`) for context. Whoever
 drains the notes (`intake`) reads each transcript's new lines (`following`) into its project's
 workspace (`projects`). `files`, `failures`, `link` and `hook` run on every prompt, in a new
-process, so they import little more than `os` and `json`.
+process, so they import little more than `os` and `json`: not even `typing`.
 """

@@ -6,10 +6,13 @@ import os
 import time
 import zlib
 from pathlib import Path
-from typing import Any
 
 from lorehouse.agents import files
 from lorehouse.errors import LorehouseError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # Some failures have no end to see, such as one in a project that is never opened again.
 _SHOWN_SECONDS = 7 * 24 * 3600

@@ -11,9 +11,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from lorehouse.home import home_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 OPT_OUT = ".lorehouse-ignore"
 LOG_BYTES = 1_000_000
@@ -85,14 +88,15 @@ def replace(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = True)
         raise
 
 
-def take_lock(name: str, *, wait: bool) -> int | None:
+def take_lock(name: str, *, wait: bool, shared: bool = False) -> int | None:
     """The descriptor that holds the lock, which ends with the last process that has it open."""
     import fcntl
 
     make_private(state())
     descriptor = os.open(state(f"{name}.lock"), os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        fcntl.flock(descriptor, kind | (0 if wait else fcntl.LOCK_NB))
     except BlockingIOError:
         os.close(descriptor)
         return None

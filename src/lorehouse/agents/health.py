@@ -78,8 +78,11 @@ def examine(db: str | None, token: str | None) -> Iterator[Check]:
         yield from _store(Place(str(root), db and files.absolute(db), token))
     yield _daemon()
     for failure in _failures():
-        mend = f"mend that, then run `lorehouse jobs drain`; the log is {files.log_path()}"
-        yield _failed("hooks", failure, mend)
+        if failure.startswith("capture"):
+            mend = f"mend that, then run `lorehouse jobs drain`; the log is {files.log_path()}"
+            yield _failed("hooks", failure, mend)
+        else:  # If it still holds, a check above has failed.
+            yield Check("hooks", f"earlier, {failure}")
 
 
 def check_model(memory: Client) -> Check:

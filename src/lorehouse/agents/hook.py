@@ -9,11 +9,14 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from lorehouse import limits
 from lorehouse.agents import failures, files, link
 from lorehouse.errors import InvalidInputError, LorehouseError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _LIKE_CLAUDE_CODE = {
     "SessionStart": "start",

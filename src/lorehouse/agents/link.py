@@ -6,20 +6,23 @@ a second one, `stop` finds one that is still loading, and callers queue instead 
 
 from __future__ import annotations
 
+import _socket as socket  # `socket` would add a tenth to the time of a hook.
 import json
 import os
-import socket
 import stat
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
 from lorehouse import version
 from lorehouse.agents import files
 from lorehouse.errors import UnavailableError
 from lorehouse.home import home_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _LONGEST_SOCKET_PATH = 100
 _PAUSE_SECONDS = 0.02
@@ -64,7 +67,7 @@ def ask(request: dict[str, Any], patience: float | None) -> dict[str, Any]:
 def nudge() -> None:
     """Have the notes taken in, without waiting. If this fails, they keep for the next time."""
     if connection := _connect() or _start():
-        with connection, suppress(ConnectionError):
+        with closing(connection), suppress(ConnectionError):
             connection.sendall(_encoded({"do": "wake"}))
 
 
@@ -72,7 +75,8 @@ def running_pid() -> int | None:
     """The process that holds the lock; 0 while it is being started."""
     if not files.state("daemon.lock").exists():
         return None
-    lock = files.take_lock("daemon", wait=False)
+    # Shared, or two that look at once would each take the other for it, and trust an old id.
+    lock = files.take_lock("daemon", wait=False, shared=True)
     if lock is not None:
         os.close(lock)
         return None
@@ -104,7 +108,7 @@ def _encoded(request: dict[str, Any]) -> bytes:
 def _exchange(
     connection: socket.socket, request: dict[str, Any], seconds: float | None
 ) -> dict[str, Any]:
-    with connection, suppress(ConnectionError):
+    with closing(connection), suppress(ConnectionError):
         connection.settimeout(seconds)
         connection.sendall(_encoded(request))
         answer = b"".join(iter(lambda: connection.recv(1 << 20), b""))
@@ -131,7 +135,7 @@ def _start() -> socket.socket | None:
     lock = files.take_lock("daemon", wait=False)
     if lock is None:
         return None
-    with os.fdopen(lock, "wb") as holder, socket.socket(socket.AF_UNIX) as listener:
+    with os.fdopen(lock, "wb") as holder, closing(socket.socket(socket.AF_UNIX)) as listener:
         holder.truncate()
         path = socket_path()
         path.unlink(missing_ok=True)

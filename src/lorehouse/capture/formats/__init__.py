@@ -1,12 +1,13 @@
 """The formats that `import` knows. A new one is a module with a `FORMAT`, and a line here."""
 
-from lorehouse.capture.formats import export, memory_files, notes, transcripts, turns
+from lorehouse.capture.formats import chat_exports, export, memory_files, notes, transcripts, turns
 from lorehouse.capture.formats.base import Format
 from lorehouse.capture.sources import Source
 
 # The first to recognise a file reads it, so the particular stand before the general.
 FORMATS = (
     export.FORMAT,
+    *chat_exports.FORMATS,
     *transcripts.FORMATS,
     memory_files.FORMAT,
     turns.FORMAT,
