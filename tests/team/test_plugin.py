@@ -1,5 +1,6 @@
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
@@ -103,6 +104,13 @@ def test_an_id_makes_an_upsert_even_across_namespaces(host):
             | {"id": id, "namespace": namespace, "content": content, "pin": False}
             | {"created_at": first["created_at"]}
         ]
+
+
+def test_an_id_that_many_move_at_once_ends_in_one_place(host):
+    id, names = str(uuid.uuid4()), ["team:a", "team:b", "team:c"]
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda n: host.commit(names[n % 3], f"Move {n}.", id=id), range(30)))
+    assert len(host.search(*names)) == 1
 
 
 def test_a_hosts_own_vectors_are_searched_by_cosine(host):

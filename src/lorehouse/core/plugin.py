@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any, get_args
 
 from pydantic import Field
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from lorehouse import limits, times
 from lorehouse.core import erasure, plugin_namespaces
@@ -35,6 +35,7 @@ from lorehouse.records.plugin import (
     NamespaceName,
 )
 from lorehouse.store import memories, namespaces
+from lorehouse.store.database import is_sqlite
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Stored, column
 from lorehouse.store.schema import access, memory
@@ -105,6 +106,8 @@ def plugin_commit(
     embedding: Embedding | None = None,
 ) -> Memory:
     """An id is one memory across all namespaces: written to another, it moves there."""
+    if id is not None:
+        _take_turn(call.tx, id)
     grant, old = _open(call, name, [one.namespace_id for one in _find(call, id)] if id else [])
     if old is None:  # Hosts skip the PUT before summaries and initial memories.
         prefix = name.partition(":")[0]
@@ -183,6 +186,12 @@ def _grant(call: Call, names: Sequence[str], *conditions: Any) -> list[Grant]:
     call.caller = dataclasses.replace(call.caller, grants=grants)
     call.resource, call.details["namespaces"] = "CUSTOM", [grant.name for grant in grants]
     return grants
+
+
+def _take_turn(tx: Connection, id: uuid.UUID) -> None:
+    """Writers of one id go one by one, so that it stays where it was found. SQLite's all do."""
+    if not is_sqlite(tx):
+        tx.execute(select(func.pg_advisory_xact_lock(id.int % 2**63)))
 
 
 def _check_host(call: Call) -> None:
