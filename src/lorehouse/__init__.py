@@ -6,6 +6,12 @@ Names load on first use, so that the command line and the hooks start fast.
 TYPE_CHECKING = False  # Even `typing` takes a hook too long to import.
 if TYPE_CHECKING:
     from lorehouse.client import AsyncClient, Client, open, open_async
+    from lorehouse.conversations import (
+        Conversation,
+        ConversationOptions,
+        Conversations,
+        import_memory_files,
+    )
     from lorehouse.errors import (
         AuthenticationError,
         ConflictError,
@@ -69,6 +75,13 @@ if TYPE_CHECKING:
         Workspace,
     )
     from lorehouse.version import __version__
+    from lorehouse.workflows import (
+        Workflow,
+        WorkflowResult,
+        load_buffer_resources,
+        load_workflow,
+        run_workflow,
+    )
 
 __all__ = [
     "Activity",
@@ -91,6 +104,9 @@ __all__ = [
     "BufferWritten",
     "Client",
     "ConflictError",
+    "Conversation",
+    "ConversationOptions",
+    "Conversations",
     "Drained",
     "EmbedderError",
     "Forgotten",
@@ -130,14 +146,20 @@ __all__ = [
     "Token",
     "Turn",
     "UnavailableError",
+    "Workflow",
+    "WorkflowResult",
     "Workspace",
     "__version__",
+    "import_memory_files",
+    "load_buffer_resources",
+    "load_workflow",
     "open",
     "open_async",
+    "run_workflow",
 ]
 
 # Lightest first: a name comes from the first of these that has it.
-_HOMES = ("version", "errors", "records", "client")
+_HOMES = ("version", "errors", "records", "client", "conversations", "workflows")
 
 
 def __getattr__(name: str) -> object:

@@ -1,19 +1,25 @@
 """Every command, by name. A command's module is imported only when it is run."""
 
+from __future__ import annotations
+
 from importlib import import_module
-from typing import Any, NamedTuple
+
+TYPE_CHECKING = False  # Hooks pass through here, and `typing` is slow to import.
+if TYPE_CHECKING:
+    from typing import Any
 
 
-class Command(NamedTuple):
+class Command:
     """`target` is "module:name" under `cli.commands`: a Typer function, or a Typer app of them.
 
     A `direct` target is a plain function from all the arguments to an exit status. It runs
     without Typer, whose import alone takes a tenth of a second.
     """
 
-    target: str
-    summary: str
-    direct: bool = False
+    def __init__(self, target: str, summary: str, direct: bool = False) -> None:
+        self.target = target
+        self.summary = summary
+        self.direct = direct
 
     def load(self) -> Any:
         module, name = self.target.split(":")

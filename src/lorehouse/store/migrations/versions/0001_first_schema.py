@@ -108,6 +108,12 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "extracted",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("last_row", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key"),
+    )
+    op.create_table(
         "heartbeats",
         sa.Column("workspace_id", sa.Text(), nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
@@ -125,6 +131,26 @@ def upgrade() -> None:
         ["namespace_id", "memory_id"],
         sqlite_where=sa.text("memory_id IS NOT NULL"),
         postgresql_where=sa.text("memory_id IS NOT NULL"),
+    )
+    op.create_table(
+        "honcho_batches",
+        sa.Column("namespace_id", sa.Integer(), nullable=False),
+        sa.Column("session_hash", sa.BigInteger(), nullable=False),
+        sa.Column("connection_hash", sa.BigInteger(), nullable=True),
+        sa.Column("arrived_at", sa.BigInteger(), nullable=False),
+        sa.Column("stored_at", sa.BigInteger(), nullable=False),
+        sa.Column("memory_ids", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("namespace_id", "session_hash"),
+    )
+    op.create_table(
+        "honcho_workspaces",
+        sa.Column("namespace_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("text_id", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("namespace_id"),
+        sa.UniqueConstraint("workspace_id", "name"),
     )
     op.create_table(
         "jobs",
@@ -146,6 +172,30 @@ def upgrade() -> None:
     )
     op.create_index("ix_jobs_namespace_id", "jobs", ["namespace_id"])
     op.create_index("ix_jobs_run_at", "jobs", ["run_at"])
+    op.create_table(
+        "llm_days",
+        sa.Column("day", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("day"),
+    )
+    op.create_table(
+        "llm_requests",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("until", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "members",
+        sa.Column("namespace_id", sa.Integer(), nullable=False),
+        sa.Column("session", sa.Text(), nullable=False),
+        sa.Column("peer", sa.Text(), nullable=False),
+        sa.Column("joined_at", sa.BigInteger(), nullable=False),
+        sa.Column("left_at", sa.BigInteger(), nullable=True),
+        sa.Column("observe_me", sa.Boolean(), nullable=True),
+        sa.Column("observe_others", sa.Boolean(), nullable=True),
+        sa.PrimaryKeyConstraint("namespace_id", "session", "peer", "joined_at"),
+    )
+    op.create_index("ix_members_namespace_id_peer", "members", ["namespace_id", "peer"])
     op.create_table(
         "memories",
         sa.Column("row", ROW_ID, autoincrement=False, nullable=False),
@@ -206,11 +256,14 @@ def upgrade() -> None:
         ["namespace_id", "pinned", "at", "row"],
     )
     op.create_index(
-        "ix_memories_namespace_id_session",
+        "ix_memories_namespace_id_session_kind_at",
         "memories",
-        ["namespace_id", "session"],
-        sqlite_where=sa.text("session IS NOT NULL"),
-        postgresql_where=sa.text("session IS NOT NULL"),
+        ["namespace_id", "session", "kind", "at"],
+    )
+    op.create_index(
+        "ix_memories_namespace_id_speaker_session",
+        "memories",
+        ["namespace_id", "speaker", "session"],
     )
     op.create_index(
         "ix_memories_namespace_id_subject",
@@ -238,6 +291,16 @@ def upgrade() -> None:
     )
     op.create_index("ix_namespaces_lead_id", "namespaces", ["lead_id"])
     op.create_table(
+        "peers",
+        sa.Column("namespace_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("observe_me", sa.Boolean(), nullable=True),
+        sa.Column("text_id", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("namespace_id", "name"),
+    )
+    op.create_table(
         "plugin_namespaces",
         sa.Column("namespace_id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
@@ -264,9 +327,31 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("root_id", "name"),
     )
     op.create_table(
+        "sessions",
+        sa.Column("namespace_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("observe_me", sa.Boolean(), nullable=True),
+        sa.Column("text_id", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("namespace_id", "name"),
+    )
+    op.create_table(
         "skill_candidates",
         sa.Column("row", ROW_ID, autoincrement=False, nullable=False),
         sa.PrimaryKeyConstraint("row"),
+    )
+    op.create_table(
+        "statements",
+        sa.Column("row", sa.BigInteger(), nullable=False),
+        sa.Column("matter", sa.BigInteger(), nullable=False),
+        sa.Column("peer", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("row", "matter"),
+    )
+    op.create_index("ix_statements_peer_at_row", "statements", ["peer", "at", "row"])
+    op.create_index(
+        "ix_statements_peer_matter_at_row", "statements", ["peer", "matter", "at", "row"]
     )
     op.create_table(
         "store_state",
