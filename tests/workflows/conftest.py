@@ -11,7 +11,7 @@ def write(tmp_path):
     def write(text, name="flow.yaml"):
         path = tmp_path / name
         path.parent.mkdir(exist_ok=True)
-        path.write_text(dedent(text).lstrip("\n"))
+        path.write_text(dedent(text).lstrip("\n"), encoding="utf-8")
         return path
 
     return write

@@ -74,6 +74,7 @@ def test_the_faults_of_all_files_come_together(write):
         ("", "must hold one workflow"),
         ("- a", "must be a mapping"),
         ("id: w\n\ttasks: []", "flow.yaml:2: is not valid YAML"),
+        ("id:\xa0w\ntasks: []", "line 1 has a no-break space"),
         ("a: &a [*a]", "inside itself"),
         ("a: " + "[" * 5_000, "nested more than"),
         ("#" * 600_000, "larger than the limit"),
@@ -100,6 +101,7 @@ def test_a_file_means_the_same_however_it_was_saved(examples, tmp_path):
         text.encode(),
         text.replace("\n", "\r\n").encode("utf-8-sig"),
         text.encode("utf-16"),
+        text.replace("id: hello", "id: hello\nversion:").encode(),
         f"---\n{text}\n---\n".encode(),
         json.dumps(yaml.safe_load(text)).encode(),
     ):

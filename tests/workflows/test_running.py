@@ -222,6 +222,12 @@ def test_it_runs_inside_an_event_loop_and_awaits_a_function(run):
     assert asyncio.run(notebook()).tasks == {"a": 1}
 
 
+def test_keywords_may_have_any_case(run):
+    task = "{id: a, type: Memory, operation: READ, memory_ref: m, key_template: k}"
+    text = f"id: w\nresources: [{{resource: Memory, id: m, type: Buffer}}]\ntasks: [{task}]"
+    assert run(text).tasks["a"]["count"] == 0
+
+
 def test_a_type_cannot_be_half_written():
     class Unreported(Task):
         def check(self, checker): ...

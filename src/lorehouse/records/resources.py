@@ -53,8 +53,11 @@ Duration = Annotated[str, BeforeValidator(_duration)]
 ResourceId = Annotated[str, AfterValidator(_resource_id)]
 Remark = Annotated[str, Field(max_length=10_000), BeforeValidator(_remark)]
 Ratio = Annotated[float, Field(gt=0, le=1)]
-Role = Annotated[Literal["user", "assistant", "system", "tool"], BeforeValidator(_lower)]
-Strategy = Literal["simple_fifo", "fifo", "lru", "token_aware_lru", "hybrid_summary"]
+AnyCase = BeforeValidator(_lower)
+Role = Annotated[Literal["user", "assistant", "system", "tool"], AnyCase]
+Strategy = Annotated[
+    Literal["simple_fifo", "fifo", "lru", "token_aware_lru", "hybrid_summary"], AnyCase
+]
 
 
 class Options(BaseModel):
@@ -81,7 +84,7 @@ class Flushing(Options):
 
 
 class Persistence(Options):
-    type: Literal["store", "redis", "in_memory"] = "store"
+    type: Annotated[Literal["store", "redis", "in_memory"], AnyCase] = "store"
     ttl: Duration | None = None
     circuit_breaker: Metadata | None = Field(default=None, exclude=True)
 
@@ -95,11 +98,11 @@ class PrivacyPolicy(Options):
 
 
 class BufferResource(Options):
-    resource: Literal["memory"] = "memory"
+    resource: Annotated[Literal["memory"], AnyCase] = "memory"
     id: ResourceId
     description: Remark | None = None
     version: Remark | None = None
-    type: Literal["token_based", "message_count_based", "buffer"] = "buffer"
+    type: Annotated[Literal["token_based", "message_count_based", "buffer"], AnyCase] = "buffer"
     max_tokens: int | None = Field(default=None, ge=1, le=10_000_000)
     max_messages: int | None = Field(default=None, ge=1, le=100_000)
     max_context_ratio: Ratio | None = None

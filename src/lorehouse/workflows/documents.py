@@ -117,12 +117,24 @@ def read(path: Path, findings: Findings) -> list[Document]:
         findings.faults.append(f"{path}: cannot be read: {error.strerror}")
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        findings.faults.append(f"{path}:{line}: is not valid YAML: {error.problem}")
+        findings.faults.append(
+            f"{path}:{line}: is not valid YAML: {error.problem}{_unseen(content)}"
+        )
     except yaml.reader.ReaderError as error:
         findings.faults.append(f"{path}: is not UTF-8 text: {error.reason}, at {error.position}")
     except InvalidInputError as error:
         findings.faults.append(str(error))
     return []
+
+
+def _unseen(content: bytes) -> str:
+    """The parser stumbles lines later over a blank that is not a space, and no editor shows it."""
+    found = re.search(rb"(?m)(?:^ *|:|^ *-)(\t|\xc2\xa0)", content)
+    if found is None:
+        return ""
+    line = content.count(b"\n", 0, found.start()) + 1
+    blank = "a tab" if found[1] == b"\t" else "a no-break space"
+    return f"; line {line} has {blank} where YAML needs a space"
 
 
 class _Builder:

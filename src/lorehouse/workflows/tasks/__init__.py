@@ -15,7 +15,7 @@ TYPES: dict[str, type[Task]] = {
 
 
 def type_of(task: dict[str, object]) -> str:
-    return str(task.get("type") or "basic")
+    return str(task.get("type") or "basic").lower()
 
 
 def build(task: dict[str, object]) -> Task:

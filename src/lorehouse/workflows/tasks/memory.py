@@ -14,7 +14,7 @@ from lorehouse.errors import InvalidInputError
 from lorehouse.records import as_json
 from lorehouse.records.buffers import check_key
 from lorehouse.records.fields import Count, Kind, Kinds, Label, Labels, PageSize, Tags, Time
-from lorehouse.records.resources import Options, Ratio, ResourceId, Strategy
+from lorehouse.records.resources import AnyCase, Options, Ratio, ResourceId, Strategy
 from lorehouse.workflows.tasks.base import OrTemplate, Task, TaskError, Tools
 from lorehouse.workflows.templates import TemplateError, is_template, parse
 from lorehouse.workflows.templates.library import to_json, to_text
@@ -100,7 +100,7 @@ class MemoryTask(Task):
         ("agent", "tool", "action"), "is not allowed in a memory task"
     )
 
-    operation: Literal[tuple(_VERBS)]  # type: ignore[valid-type]
+    operation: Annotated[Literal[tuple(_VERBS)], AnyCase]  # type: ignore[valid-type]
     memory_ref: ResourceId | None = None
     key_template: str | None = None
     payload: Any = None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
+from lorehouse.records.resources import AnyCase
 from lorehouse.workflows.documents import Where
 from lorehouse.workflows.tasks.base import Task, TaskError, id_of
 
@@ -22,7 +23,9 @@ class ParallelTask(Task):
     tasks: list[Any] = Field(min_length=1)
     max_workers: int = Field(default=0, ge=0)
     """0 is as many as the limit allows."""
-    strategy: Literal["wait_all", "fail_fast", "best_effort", "race"] = "wait_all"
+    strategy: Annotated[Literal["wait_all", "fail_fast", "best_effort", "race"], AnyCase] = (
+        "wait_all"
+    )
 
     def check(self, checker: Checker) -> None:
         for where, _ in self.inner_tasks():
