@@ -33,7 +33,8 @@ def eventually(condition):
 
 def test_first_start_to_graceful_stop(tmp_path):
     store = tmp_path / "store.db"
-    with serve_process(store) as process:
+    with serve_process(store, "--plugin-port", "0") as process:
+        assert httpx.get(f"{process.plugin_url}/v1/health", trust_env=False).is_success
         assert process.url.startswith("http://127.0.0.1:")
         assert "lorehouse token issue default" in process.log()
         token = json.loads(cli("--db", store, "token", "issue", "default", "--json").stdout)[

@@ -100,6 +100,11 @@ def test_a_malformed_address_is_refused(url):
     assert "hunter2" not in str(refused.value)
 
 
+def test_an_address_with_a_path_of_the_api_is_explained(server):
+    with pytest.raises(lorehouse.InvalidInputError, match="with no path"):
+        lorehouse.open(f"{server.url}/api/v1", token=server.token)
+
+
 def test_a_bad_token_is_an_error_and_never_an_empty_memory(server):
     for token, says in [
         (None, "token is needed"),

@@ -5,6 +5,7 @@ import random
 import re
 import uuid
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from time import sleep
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ from lorehouse.errors import (
     InvalidInputError,
     LimitError,
     LorehouseError,
+    NotFoundError,
     PermissionDeniedError,
     RateLimitError,
     StoreError,
@@ -41,6 +43,8 @@ _NO_TIMEOUT = httpx.Timeout(90, connect=5, read=None)
 _PAUSES = (0.1, 0.4, 1.2)
 _LONGEST_PAUSE = 30
 
+_url = lru_cache(maxsize=256)(httpx.URL)  # Parsing one is a tenth of the work of a request.
+
 
 class Remote:
     def __init__(self, address: str, token: str | None) -> None:
@@ -59,7 +63,12 @@ class Remote:
 
     def check(self, workspace: str | None) -> None:
         """Fail now, as opening a database does, if the server or the token is not right."""
-        caller = self._send("GET", "", timeout=_TIMEOUT).json()["workspace"]
+        try:
+            caller = self._send("GET", "", timeout=_TIMEOUT).json()["workspace"]
+        except NotFoundError:
+            raise InvalidInputError(
+                f"there is no API under {self.where}; give the server's address with no path"
+            ) from None
         if workspace not in (None, caller["id"], caller["name"]):
             raise PermissionDeniedError(f"the token is not for workspace {workspace!r}")
 
@@ -98,11 +107,11 @@ class Remote:
         pauses = iter(_PAUSES)
         while True:
             try:
-                response = self._http.request(method, self.where + wire.API + path, **request)
+                response = self._http.request(method, _url(self.where + wire.API + path), **request)
             except httpx.RequestError as error:
                 if isinstance(error, httpx.ReadTimeout) or not _pause(pauses):
                     raise UnavailableError(
-                        f"no answer from {self.where} ({error or type(error).__name__}); "
+                        f"no answer from {self.where} ({str(error) or type(error).__name__}); "
                         "check the address, and that `lorehouse serve` is running"
                     ) from error
                 continue

@@ -119,7 +119,7 @@ def metrics_text(core: Core) -> bytes:
 
     registry = CollectorRegistry()
     if SHARED_METRICS in os.environ:
-        multiprocess.MultiProcessCollector(registry)
+        multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(REGISTRY)
     registry.register(_Backlog(core))

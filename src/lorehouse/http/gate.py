@@ -3,6 +3,7 @@
 import logging
 import re
 import uuid
+from functools import lru_cache
 from ipaddress import ip_address
 
 from anyio import to_thread
@@ -132,6 +133,7 @@ def _name(host: str) -> str:
     return _PORT.sub("", host).strip("[]").lower()
 
 
+@lru_cache(maxsize=64)
 def _could_be_a_site(name: str) -> bool:
     """Nobody can register an address, a name without a dot, or one under `localhost`."""
     try:

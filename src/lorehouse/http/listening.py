@@ -89,6 +89,7 @@ def _config(app: FastAPI | str, **options: Any) -> uvicorn.Config:
         server_header=False,
         ws="none",
         timeout_keep_alive=75,
+        timeout_worker_healthcheck=60,  # Or a busy machine gets its workers killed as they start.
         timeout_graceful_shutdown=_GRACE_SECONDS,
         **options,
     )
