@@ -12,7 +12,7 @@ from lorehouse.http.native import served_operations
 from tests.support.server import serving
 
 # These hold nothing from the store.
-OPEN = {"/healthz", "/openapi.json", "/", "/inspector/{name:path}"}
+OPEN = {"/healthz", "/openapi.json", "/", "/inspector/{edition}/{name:path}"}
 
 
 @pytest.fixture(scope="module")
