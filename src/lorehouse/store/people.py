@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, exists, or_, se
 from lorehouse.store import jobs, texts
 from lorehouse.store.memories import Stored, column
 from lorehouse.store.schema import memory
+from lorehouse.store.schema.honcho import honcho_workspaces
 from lorehouse.store.schema.people import members, peers, sessions
 
 member = members.c
@@ -57,6 +58,10 @@ def remove(tx: Connection, table: Table, namespace_id: int, name: str | None = N
 def remove_all(tx: Connection, namespace_id: int) -> None:
     for table in (peers, sessions):
         remove(tx, table, namespace_id)
+    here = honcho_workspaces.c.namespace_id == namespace_id
+    described = tx.scalars(select(honcho_workspaces.c.text_id).where(here))
+    _erase_details(tx, namespace_id, list(described))
+    tx.execute(update(honcho_workspaces).where(here).values(text_id=None))
 
 
 @lru_cache(maxsize=256)
