@@ -16,7 +16,7 @@ from lorehouse.core.engine import Core
 from lorehouse.core.operation import Operation
 from lorehouse.errors import InvalidInputError, LorehouseError
 from lorehouse.http import errors
-from lorehouse.http.requests import parse_json, transport_for
+from lorehouse.http.requests import client_for, parse_json
 from lorehouse.records import as_json, checked
 from lorehouse.records.fields import storable
 from lorehouse.records.resources import MODEL_WINDOW
@@ -65,7 +65,7 @@ def _route(handler: Handler) -> Callable[[Request], Any]:
 
 def _answer(handler: Handler, request: Request, body: bytes) -> Response:
     try:
-        memory = Client(transport_for(request))
+        memory = client_for(request)
         given = (
             parse_json(body) if request.method in ("POST", "PUT") else dict(request.query_params)
         )
