@@ -53,7 +53,10 @@ def time_hooks(folder: Path, turns: int, prompts: int, data: Path | None) -> Non
         workspace = stores.open(place).whoami().id
     harness.fill(place.resolve().address, turns, data=data, workspace=workspace)
     talk = Transcript("claude-code", folder / "talk.jsonl", folder)
-    questions = harness.corpus(data).questions
+    corpus = harness.corpus(data)
+    # Every other prompt is a stored sentence, since a prompt that gets memories costs the most.
+    pairs = zip(corpus.questions, (text for _, text in corpus.texts[::-7]), strict=False)
+    questions = [prompt for pair in pairs for prompt in pair]
     cold, _ = fire(talk, "UserPromptSubmit", prompt=questions[-1])
     samples: dict[str, list[float]] = {"Python alone": [], "Prompt hook": [], "Capture hook": []}
     injected = 0
@@ -66,7 +69,7 @@ def time_hooks(folder: Path, turns: int, prompts: int, data: Path | None) -> Non
         samples["Capture hook"].append(fire(talk, "Stop")[0])
     timings = {name: harness.Timing.of(seconds) for name, seconds in samples.items()}
     floor = timings["Python alone"].p50
-    print(f"{turns:,} of {harness.corpus(data).name}; {harness.machine()}")
+    print(f"{turns:,} of {corpus.name}; {harness.machine()}")
     print(
         f"{injected} of {prompts} prompts got memories. With no daemon yet, one took {cold:.1f} s."
     )
