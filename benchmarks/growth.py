@@ -5,6 +5,7 @@ Texts repeat under new ids, and each distinct text is embedded once: the vectors
 
 import multiprocessing
 import tempfile
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -27,7 +28,7 @@ HEADING = (
 
 def read(target: str, turns: int, questions: list[str]) -> list[str]:
     """In a fresh process, so that the load is cold and the peak memory is this store's."""
-    with lorehouse.open(target, worker=False) as memory:
+    with lorehouse.open(target, workspace=str(turns), worker=False) as memory:
         as_neighbour = Credentials(workspace="neighbour")
         neighbour = lorehouse.Client(Embedded(memory.transport.core, as_neighbour, shared=True))
         neighbour.recall(questions[0])
@@ -52,33 +53,42 @@ def read(target: str, turns: int, questions: list[str]) -> list[str]:
     ]
 
 
-def grow(target: str, sizes: list[int], data: Path | None):
-    corpus, held = harness.corpus(data), 0
-    with lorehouse.open(target, worker=False) as owner:
-        owner.add_workspace("neighbour")
-    harness.fill(target, 1_000, data=data, workspace="neighbour")
-    for size in sizes:
-        with lorehouse.open(target, worker=False) as memory:
-            more = corpus.turns(size - held, held)
-            rate = (size - held) / seconds(
-                lambda memory=memory, more=more: harness.add(memory, more)
-            )
+def fill(target: str, sizes: list[int], data: Path | None) -> None:
+    """A workspace for each size. A store that is kept from an earlier run is only topped up."""
+    for name, size in {"neighbour": 1_000, **{str(size): size for size in sizes}}.items():
+        with lorehouse.open(target, worker=False) as owner:
+            if name not in [workspace.name for workspace in owner.workspaces()]:
+                owner.add_workspace(name)
+        with lorehouse.open(target, workspace=name, worker=False) as memory:
+            held = memory.status().memories
+            harness.add(memory, harness.corpus(data).turns(size - held, held))
             harness.embed_tiled(memory)
-        held = size
-        with multiprocessing.get_context("spawn").Pool(1) as fresh:
-            cells = fresh.apply(read, (target, size, corpus.questions[:200]))
-        yield f"{size:,}", f"{rate:,.0f}", *cells
+
+
+def measure(target: str, size: int, data: Path | None) -> list[str]:
+    corpus = harness.corpus(data)
+    with multiprocessing.get_context("spawn").Pool(1) as fresh:
+        cells = fresh.apply(read, (target, size, corpus.questions[:200]))
+    with lorehouse.open(target, workspace=str(size), worker=False) as memory:
+        source = {"session": uuid.uuid4().hex}
+        more = [turn | source | {"id": uuid.uuid4()} for turn in corpus.turns(3_000, size)]
+        rate = len(more) / seconds(lambda: harness.add(memory, more))
+        memory.forget(session=source["session"])
+        memory.drain()
+    return [f"{size:,}", f"{rate:,.0f}", *cells]
 
 
 def main() -> None:
     parser = harness.arguments(__doc__)
-    parser.add_argument("--db", help="an empty store to fill; default: a temporary SQLite file")
+    parser.add_argument("--db", help="a store to fill and keep; default: a temporary SQLite file")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
     options = parser.parse_args()
     print(f"{harness.corpus(options.data).name}; {harness.machine()}\n")
     with tempfile.TemporaryDirectory() as folder:
         target = options.db or f"{folder}/growth.db"
-        harness.print_table(HEADING, grow(target, options.sizes, options.data))
+        fill(target, options.sizes, options.data)
+        rows = (measure(target, size, options.data) for size in options.sizes)
+        harness.print_table(HEADING, rows)
 
 
 if __name__ == "__main__":

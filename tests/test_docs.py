@@ -39,8 +39,12 @@ def examples(page, language):
 )
 def test_a_pages_examples_run(page, language, tmp_path, home):
     code = examples(page, language)
-    # An example must never set up a real coding client, install something, or run the tests.
-    assert not re.search(r"lorehouse (dis)?connect|pip install|\bmake \w+$", code, re.M)
+    # An example must never touch the user's home, start a server or a browser, or run the tests.
+    assert not re.search(
+        r"lorehouse .*\b(connect|disconnect|doctor|ui|serve)\b|~/|pip install|\bmake \w+$",
+        code,
+        re.M,
+    )
     shutil.copytree(PROJECT / "examples", tmp_path / "examples")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with ExitStack() as held:
