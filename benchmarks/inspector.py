@@ -16,16 +16,18 @@ from tests.support.browser import chromium
 from tests.support.server import running
 
 TARGET_MS = 300
-_LOADS, _SEARCHES = 10, 30
+_LOADS, _SEARCHES = 7, 20
 # How long a person looks at the first list before the first search is typed.
 _GLANCE_SECONDS = 3
 
-# Reports when each new list has been drawn, counted from the last keystroke or the navigation.
+# Reports when each new list has been drawn, counted from the last input or the navigation.
 _STOPWATCH = """
 let from = 0, last, report;
 const next = () => (window.drawn = new Promise((resolve) => (report = resolve)));
 next();
-addEventListener("input", () => { from = performance.now(); next(); }, true);
+for (const deed of ["input", "click"]) {
+  addEventListener(deed, () => { from = performance.now(); next(); }, true);
+}
 new MutationObserver(() => {
   const row = document.querySelector("main .row");
   if (!row || row === last) return;
@@ -33,6 +35,8 @@ new MutationObserver(() => {
   requestAnimationFrame(() => setTimeout(() => report((performance.now() - from) / 1000)));
 }).observe(document, { childList: true, subtree: true });
 """
+_PAINTED = """new Promise((report) =>
+  requestAnimationFrame(() => setTimeout(() => report(performance.now() / 1000))))"""
 
 
 def measure(link: str, questions: list[str]) -> list[tuple[str, harness.Timing, harness.Timing]]:
@@ -51,12 +55,25 @@ def measure(link: str, questions: list[str]) -> list[tuple[str, harness.Timing, 
             page.goto(url)
             return page.evaluate("drawn")
 
+        def come_back() -> float:
+            page.get_by_role("link", name="Buffers", exact=True).click()
+            page.get_by_text("No buffers yet").wait_for()
+            page.get_by_role("link", name="Memories", exact=True).click()
+            return page.evaluate("drawn")
+
+        def bare_load() -> float:
+            page.goto("about:blank")
+            page.goto(f"{url}healthz")
+            return page.evaluate(_PAINTED)
+
         url = link.partition("#")[0]
         page.goto(link)
         first_list = page.evaluate("drawn")
         time.sleep(_GLANCE_SECONDS)
         first_search, *searches = map(search, questions)
         loads = [load() for _ in range(_LOADS)]
+        returns = [come_back() for _ in range(_LOADS)]
+        floor = harness.Timing.of([bare_load() for _ in range(_LOADS)])
         key = page.evaluate("localStorage.getItem('lorehouse.key')")
 
     headers = {"Authorization": f"Bearer {key}"}
@@ -65,13 +82,16 @@ def measure(link: str, questions: list[str]) -> list[tuple[str, harness.Timing, 
         def request(operation: str, **body: object) -> None:
             http.post(operation, json={"all": True, "limit": 50, **body}).raise_for_status()
 
+        health = harness.timed(lambda _: http.get(f"{url}healthz").raise_for_status(), questions)
         listing = harness.timed(lambda _: request("list"), questions)
         recalling = harness.timed(lambda question: request("recall", query=question), questions)
     return [
         ("First list: new server, empty cache", harness.Timing.of([first_list]), listing),
         ("First list: page opened again", harness.Timing.of(loads), listing),
+        ("First list: from another view", harness.Timing.of(returns), listing),
         (f"First search, {_GLANCE_SECONDS} s later", harness.Timing.of([first_search]), recalling),
         ("Later searches", harness.Timing.of(searches), recalling),
+        ("Floor: the browser opening /healthz", floor, health),
     ]
 
 

@@ -1,6 +1,7 @@
 """The page's files, the one-time link, and `lorehouse ui`. No browser is needed here."""
 
 import json
+import re
 import sys
 
 import httpx
@@ -22,14 +23,16 @@ def parts(link):
 
 def test_the_files_need_no_token_and_carry_the_policy(server):
     with server.http("") as http:
-        page, script = http.get("/"), http.get("/inspector/js/main.js")
-        again = http.get("/inspector/js/main.js", headers={"If-None-Match": script.headers["ETag"]})
-        source = http.get("/inspector/%2e%2e/links.py")
+        page = http.get("/")
+        named = re.findall(r'(?:href|src)="([^"]+)"', page.text)
+        statuses = {http.get(f"/{path}").status_code for path in named}
+        folder = named[0].rpartition("/")[0]
+        others = [http.get(f"/{folder}/%2e%2e/links.py"), http.get("/inspector/old/js/main.js")]
 
     policy = page.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy
-    assert script.headers["Content-Type"].startswith("text/javascript")
-    assert (again.status_code, source.status_code) == (304, 404)
+    assert statuses == {200}
+    assert [answer.status_code for answer in others] == [404, 404]
 
 
 def test_a_link_works_once_and_only_from_this_origin(server):

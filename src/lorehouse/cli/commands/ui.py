@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from lorehouse.cli import output
-from lorehouse.cli.commands.serving import _until_stopped
+from lorehouse.cli.commands.serving import until_stopped
 from lorehouse.cli.invocation import Invocation, invocation
 from lorehouse.cli.options import option
 
@@ -40,7 +40,7 @@ def ui(
         assert isinstance(memory.transport, Embedded)
         credentials = memory.transport.credentials
     local = settings.server.model_copy(update={"host": _HOST, "allowed_hosts": []})
-    with _until_stopped(), ExitStack() as held:
+    with until_stopped(), ExitStack() as held:
         core = open_core(address, settings.model_copy(update={"server": local}))
         held.enter_context(closing(core))
         listener = held.enter_context(listening.bind(_HOST, port))

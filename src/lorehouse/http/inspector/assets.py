@@ -1,23 +1,19 @@
 """The page's files, served from memory under a strict content security policy."""
 
 import hashlib
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from string import Template
 
 from fastapi import FastAPI, Request, Response
 
 from lorehouse.errors import NotFoundError
 
 _FOLDER = Path(__file__).with_name("static")
-_PAGE = "index.html"
+# In the order of the cascade. They are sent as one, since a browser draws nothing until it has all.
+_SHEETS = ("base", "shell", "parts", "states", "memories", "views", "health")
 # Not `mimetypes`: on Windows it asks the registry, which may call a script plain text.
-_TYPES = {
-    ".html": "text/html",
-    ".js": "text/javascript",
-    ".css": "text/css",
-    ".svg": "image/svg+xml",
-}
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _POLICY = (
     "default-src 'none'",
     *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")),
@@ -31,38 +27,47 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-cache",
 }
 
 
-@dataclass(frozen=True)
-class _File:
-    body: bytes
-    media_type: str
-    etag: str
-
-
 def install(app: FastAPI) -> None:
-    app.add_route("/", _serve, ["GET"])
-    app.add_route("/inspector/{name:path}", _serve, ["GET"])
+    app.add_route("/", _serve_page, ["GET"])
+    app.add_route("/inspector/{edition}/{name:path}", _serve_file, ["GET"])
 
 
-async def _serve(request: Request) -> Response:
-    file = _files().get(request.path_params.get("name", _PAGE))
-    if file is None:
-        raise NotFoundError("the inspector has no such file")
-    headers = _HEADERS | {"ETag": file.etag}
-    if request.headers.get("If-None-Match") == file.etag:
-        return Response(status_code=304, headers=headers)
-    return Response(file.body, media_type=file.media_type, headers=headers)
+async def _serve_page(request: Request) -> Response:
+    headers = _HEADERS | {"Cache-Control": "no-cache"}
+    return Response(_page(), media_type="text/html", headers=headers)
+
+
+async def _serve_file(request: Request) -> Response:
+    name = request.path_params["name"]
+    if request.path_params["edition"] != _edition() or name not in _files():
+        raise NotFoundError("the inspector has no such file; load the page again")
+    headers = _HEADERS | {"Cache-Control": "max-age=31536000, immutable"}
+    return Response(_files()[name], media_type=_TYPES[Path(name).suffix], headers=headers)
 
 
 @cache
-def _files() -> dict[str, _File]:
-    files = {}
-    for path in _FOLDER.rglob("*"):
-        if path.suffix in _TYPES:
-            body = path.read_bytes()
-            etag = f'"{hashlib.blake2b(body, digest_size=8).hexdigest()}"'
-            files[path.relative_to(_FOLDER).as_posix()] = _File(body, _TYPES[path.suffix], etag)
-    return files
+def _files() -> dict[str, bytes]:
+    paths = [_FOLDER / "icon.svg", *sorted(_FOLDER.glob("js/**/*.js"))]
+    files = {path.relative_to(_FOLDER).as_posix(): path.read_bytes() for path in paths}
+    sheets = ((_FOLDER / "css" / f"{name}.css").read_bytes() for name in _SHEETS)
+    return files | {"style.css": b"\n".join(sheets)}
+
+
+@cache
+def _edition() -> str:
+    """Part of each file's address, so a browser keeps files for good and never mixes releases."""
+    return hashlib.blake2b(b"".join(_files().values()), digest_size=6).hexdigest()
+
+
+@cache
+def _page() -> str:
+    """It names all that the first view needs, which a browser would else find import by import."""
+    files = f"inspector/{_edition()}"
+    first = ("js/lib/", "js/shell/", "js/memory/", "js/views/memories.js")
+    needed = (name for name in _files() if name.startswith(first))
+    preloads = "".join(f'<link rel="modulepreload" href="{files}/{name}" />' for name in needed)
+    page = Template((_FOLDER / "index.html").read_text("utf-8"))
+    return page.substitute(files=files, preloads=preloads)

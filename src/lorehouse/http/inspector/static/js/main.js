@@ -6,12 +6,12 @@ import { fill } from "./lib/dom.js";
 import { sentence } from "./lib/format.js";
 import { route } from "./lib/route.js";
 import { Session } from "./lib/session.js";
+import { RETRY, willPass } from "./lib/states.js";
 import { failedPage, signInPage } from "./shell/door.js";
 import { frame } from "./shell/frame.js";
 import { onKey } from "./shell/keys.js";
 import { restoreTheme } from "./shell/theme.js";
 
-const RETRY = 3_000;
 const app = document.getElementById("app");
 const warned = new Set();
 let page, retry;
@@ -28,13 +28,11 @@ async function start() {
     const session = await Session.open(params.ws);
     if (mine !== turn) return;
     show(frame(session, () => signOut()));
-    // The first marks come before the first read, so that no write falls between the two.
-    await page.started;
-    if (mine === turn) await page.update();
+    await page.update();
   } catch (error) {
     if (mine !== turn) return;
     show(undefined, failedPage(error, start));
-    if (["unreachable", "unavailable"].includes(error.code)) retry = setTimeout(start, RETRY);
+    if (willPass(error)) retry = setTimeout(start, RETRY);
   }
 }
 

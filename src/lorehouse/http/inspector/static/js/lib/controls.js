@@ -5,7 +5,7 @@ import { percent, sentence } from "./format.js";
 import { icon } from "./icons.js";
 import { changing, go, href, route } from "./route.js";
 
-const TYPING_PAUSE = 90;
+const TYPING_PAUSE = 60;
 
 export const heading = (title, about, ...tools) =>
   h("header.heading", h("div", h("h1", title), h("p", about)), h(".tools", tools));

@@ -12,14 +12,13 @@ const UNITS = [
   ["h", HOUR],
   ["m", MINUTE],
 ];
-const FULL = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const NUMBER = new Intl.NumberFormat();
+const FULL = { dateStyle: "medium", timeStyle: "short" };
 
-export const number = (value) => NUMBER.format(value);
+export const number = (value) => value.toLocaleString();
 export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 export const memories = (n) => count(n, "memory", "memories");
 export const percent = (share) => `${Math.round(100 * share)}%`;
-export const fullTime = (time) => FULL.format(new Date(time));
+export const fullTime = (time) => new Date(time).toLocaleString(undefined, FULL);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capital(text) + (/[.!?]$/.test(text) ? "" : ".");
 
@@ -31,8 +30,11 @@ export function relative(time) {
   return ahead > 0 ? `in ${amount}` : `${amount} ago`;
 }
 
+// Only when pointed at: formatting dates is among the slowest things that a first list would do.
+const spellOut = ({ target }) => (target.title = fullTime(target.dateTime));
+
 export const age = (time) =>
-  h("time.age", { datetime: time, title: fullTime(time) }, relative(time));
+  h("time.age", { datetime: time, onpointerenter: spellOut }, relative(time));
 
 export function refreshAges() {
   for (const time of document.querySelectorAll("time.age"))

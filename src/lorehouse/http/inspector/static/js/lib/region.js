@@ -1,7 +1,7 @@
 // A part of the page that is drawn from an answer of the server.
 
 import { fill, h } from "./dom.js";
-import { failure, loading } from "./states.js";
+import { failure, loading, RETRY, willPass } from "./states.js";
 
 // A quicker answer replaces the last one directly, without a flicker between them.
 const PATIENCE = 250;
@@ -56,6 +56,8 @@ export class Region {
       if (!error.code) reportError(error);
       const retry = () => this.#show({ quietly: false });
       if (current()) this.#put(error.message, () => failure(error, retry));
+      if (willPass(error))
+        setTimeout(() => current() && this.element.isConnected && this.refresh(), RETRY);
     }
     clearTimeout(timer);
     if (!current()) return;

@@ -18,7 +18,11 @@ export class Session {
     ]);
     Object.assign(session, { me, actions, owner: actions.includes("store.own") });
     session.all = session.owner && !chosen;
-    await session.survey();
+    // The first marks come before the first read, so that no write falls between the two.
+    [session.marks] = await Promise.all([
+      session.may(READ) && session.read("changes"),
+      session.survey(),
+    ]);
     return session;
   }
 

@@ -11,7 +11,7 @@ const TROUBLES = {
   ],
   unavailable: [
     "The database is unavailable",
-    "Check that it is running and that the server can reach it. This page keeps trying.",
+    "This page keeps trying, and carries on once it is back.",
   ],
   store_error: ["The store cannot be used", "The server's log has more."],
   permission_denied: [
@@ -23,6 +23,10 @@ const TROUBLES = {
   limit_exceeded: ["That is past a limit", "Ask for less."],
   rate_limited: ["Too many requests", "Wait a moment, then try again."],
 };
+
+/** Troubles that pass by themselves are tried again after this many milliseconds. */
+export const RETRY = 3_000;
+export const willPass = (error) => ["unreachable", "unavailable"].includes(error.code);
 
 export const explain = (error) => TROUBLES[error.code] ?? ["Something failed", "Try again."];
 

@@ -8,7 +8,11 @@ import { route } from "../lib/route.js";
 import { failure } from "../lib/states.js";
 
 export const brand = () =>
-  h(".brand", h("img", { src: "inspector/icon.svg", alt: "" }), h("span", "Lorehouse"));
+  h(
+    ".brand",
+    h("img", { src: new URL("../../icon.svg", import.meta.url), alt: "" }),
+    h("span", "Lorehouse"),
+  );
 
 export function signInPage(reason, onSignedIn) {
   const problem = h("p.problem", { role: "alert" }, reason && sentence(reason));

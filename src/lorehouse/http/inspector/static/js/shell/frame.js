@@ -99,7 +99,6 @@ export function frame(session, signOut) {
   return {
     element: h(".frame", skip, side, h(".stage", banner, h(".panes", main, panel.element))),
     session,
-    started: live?.started,
     update,
     refresh,
     stop: () => live?.stop(),

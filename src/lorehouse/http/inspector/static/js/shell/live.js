@@ -6,7 +6,9 @@ const EVERY = 2_000;
 
 /** `onChange` gets the names of the changed parts; `onHealth` an error, or nothing once it has passed. */
 export function watch(session, { onChange, onHealth }) {
-  let marks, timer, troubled, asking;
+  let { marks } = session;
+  let timer = setTimeout(poll, EVERY);
+  let troubled, asking;
   let stopped = false;
 
   async function poll() {
@@ -16,9 +18,7 @@ export function watch(session, { onChange, onHealth }) {
     try {
       const next = await session.read("changes");
       if (stopped) return;
-      const changed = Object.keys(next).filter(
-        (name) => troubled || (marks && next[name] !== marks[name]),
-      );
+      const changed = Object.keys(next).filter((name) => troubled || next[name] !== marks[name]);
       marks = next;
       troubled = false;
       onHealth();
@@ -37,7 +37,6 @@ export function watch(session, { onChange, onHealth }) {
 
   document.addEventListener("visibilitychange", poll);
   return {
-    started: poll(),
     stop() {
       stopped = true;
       document.removeEventListener("visibilitychange", poll);

@@ -82,7 +82,7 @@ function drawPage(session, { items, next_cursor }, question) {
   const first = PAGE * trail.length + 1;
   const rows = (list) =>
     h(
-      "ul.rows",
+      "ul.rows.memories",
       list.map((memory) => memoryRow(session, memory, q)),
     );
   // A ranking always has a winner, so say where the real matches end.

@@ -1,9 +1,9 @@
 // What an admin does in Team: add a workspace, and issue or revoke its tokens.
 
-import { badge, card, changed, copyButton, field, options, toast } from "../lib/controls.js";
+import { badge, card, changed, copyButton, field, options } from "../lib/controls.js";
 import { dialog } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { age, sentence } from "../lib/format.js";
+import { age } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { go, href } from "../lib/route.js";
 import { empty } from "../lib/states.js";
@@ -16,12 +16,7 @@ const LIVES = [
 ];
 
 export async function addWorkspace(session, parent = session.me.id) {
-  let roles;
-  try {
-    roles = await session.run("roles");
-  } catch (error) {
-    return toast(sentence(error.message), "bad");
-  }
+  const roles = await session.run("roles");
   const parents = session.workspaces.map((one) => [one.id, one.name]);
   if (session.owner) parents.push(["", "Nobody: a new root"]);
   dialog({

@@ -1,6 +1,6 @@
 // Team: the tree of workspaces, and who reads a chosen namespace.
 
-import { badge, bind, card, heading, options } from "../lib/controls.js";
+import { attempt, badge, bind, card, heading, options } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
@@ -19,7 +19,7 @@ export default function teamView(session) {
     (data) => draw(session, data),
   );
   const adding = {
-    onclick: () => addWorkspace(session, route().params.member),
+    onclick: attempt(() => addWorkspace(session, route().params.member)),
     "aria-keyshortcuts": "n",
   };
   let listed;
