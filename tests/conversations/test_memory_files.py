@@ -91,6 +91,7 @@ def test_importing_again_brings_back_nothing_forgotten_or_corrected(client, tmp_
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("One entry \t\non two lines ", {"One entry\non two lines"}),
         ("- The only entry", {"- The only entry"}),
         ("- Likes tea\n- Has a dog\n", {"Likes tea", "Has a dog"}),
         ("Notes.\n\n## Pets\n1. A dog", {"Notes.", "Pets: A dog"}),

@@ -4,6 +4,7 @@ import json
 
 import lorehouse
 from lorehouse.integrations.hermes import connect
+from tests.support.outage import switchable
 
 START = """
 import json, os
@@ -95,5 +96,25 @@ print(json.dumps([*seen, warnings]))
     assert "the token is not known" in token
     assert tools == []
     assert "writeFrequency" in warnings[0]
+    (spooled,) = (hermes.home / "lorehouse" / "turns").glob("*.jsonl")
+    assert "I live in Lisbon." in spooled.read_text()
+
+
+def test_hermes_starts_and_keeps_its_turns_while_the_server_is_down(hermes, server):
+    with switchable(server.core) as switch:
+        connect(db=switch.url, token=server.token)
+
+    added = hermes.python(
+        START
+        + """
+me = agent()
+added = me.prefetch_all("Where do I live?")
+say(me, "I live in Lisbon.")
+me.shutdown_all()
+print(json.dumps(added))
+"""
+    )
+
+    assert "could not be read" in added
     (spooled,) = (hermes.home / "lorehouse" / "turns").glob("*.jsonl")
     assert "I live in Lisbon." in spooled.read_text()

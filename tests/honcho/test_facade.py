@@ -92,6 +92,15 @@ def test_deleting_a_workspace_erases_its_bytes_and_spares_what_came_natively(ser
     assert not any(b"quokka" in path.read_bytes() for path in files)
 
 
+def test_forgetting_everything_reaches_every_id_and_its_metadata(http, native):
+    for name in ("first", "second"):
+        http.post(W, json={"id": name, "metadata": {"note": "private"}}).raise_for_status()
+        say(http, name, "I live in Lisbon.")
+    native.forget(everything=True)
+    assert [one["metadata"] for one in http.post(f"{W}/list").json()["items"]] == [{}, {}]
+    assert "Lisbon" not in all_it_tells(http, "first") + all_it_tells(http, "second")
+
+
 def test_a_second_id_is_no_way_around_a_quota(server, tenant, http):
     server.owner.set_limits(f"workspace:{tenant.id}", max_memories=5)
     say(http, "first", "Hello there.")

@@ -15,6 +15,8 @@ from lorehouse.errors import (
 
 Report = Callable[[LorehouseError], object]
 
+# A burst of turns is then one commit, and the writer does not vie with the caller for the GIL.
+_GATHER_SECONDS = 0.2
 FIRST_RETRY_SECONDS = 2.0
 _LONGEST_RETRY_SECONDS = 60.0
 
@@ -89,6 +91,7 @@ class Outbox:
         delay, closing = FIRST_RETRY_SECONDS, False
         while not closing:
             self._due.wait()
+            self._closing.wait(_GATHER_SECONDS)
             self._due.clear()
             closing = self._closing.is_set()
             if self.try_flush():

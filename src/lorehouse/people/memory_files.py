@@ -36,11 +36,16 @@ def entries(name: str, text: str) -> Iterator[tuple[int, str]]:
     return _separated(lines)
 
 
+def tidy(entry: str) -> str:
+    """An entry is the same entry whatever space an editor left at the ends of its lines."""
+    return "\n".join(map(str.rstrip, entry.strip().split("\n")))
+
+
 def _separated(lines: list[str]) -> Iterator[tuple[int, str]]:
     start = 0
     for end, line in enumerate([*lines, "§"]):
         if _SEPARATOR.fullmatch(line):
-            if text := "\n".join(lines[start:end]).strip():
+            if text := tidy("\n".join(lines[start:end])):
                 yield next(n + 1 for n in range(start, end) if lines[n].strip()), text
             start = end + 1
 

@@ -10,7 +10,7 @@ from lorehouse.conversations.spool import Record
 from lorehouse.core.redaction import redact
 from lorehouse.errors import InvalidInputError, PermissionDeniedError, QuotaError
 from lorehouse.limits import PAGE_ITEMS
-from lorehouse.people.memory_files import note_fields
+from lorehouse.people.memory_files import note_fields, tidy
 from lorehouse.records import Memory
 
 _FILES = {"memory": "MEMORY.md", "user": "USER.md"}
@@ -34,7 +34,7 @@ class Mirror:
     def note(self, action: str, target: str, content: str, old_text: str) -> None:
         if target not in _FILES or action not in ("add", "replace", "remove"):
             raise InvalidInputError(f"cannot mirror {action!r} on {target!r}")
-        edit = {"action": action, "content": content.strip(), "old_text": old_text.strip()}
+        edit = {"action": action, "content": tidy(content), "old_text": tidy(old_text)}
         self.outbox.put([edit | {"file": _FILES[target]}])
 
     def catch_up(self) -> None:
