@@ -53,6 +53,12 @@ def test_async_sends_in_the_background_and_leaves_no_text_behind(memory, home):
     assert list(home.glob("spool/*/*")) == []
 
 
+def test_in_async_mode_the_next_turn_already_knows_the_last(memory):
+    with Conversations(memory) as conversations:
+        conversations.start("first").after_turn("I live in Lisbon.", "Noted.")
+        assert "Lisbon" in conversations.start("second").before_turn("Suggest a walk.")
+
+
 def test_flush_all_sends_every_session_on_every_client(client):
     options = QUIET | {"writeFrequency": "session", "peerName": "ana", "scope": "TEAM"}
     with Conversations(client, options) as conversations:

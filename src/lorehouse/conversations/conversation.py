@@ -140,6 +140,7 @@ class Conversation:
         if not self._prefetches or is_trivial(prompt):
             return ""
         self._outbox.catch_up()
+        self._outbox.hurry()
         query, budget = _query(prompt), self._options.context_tokens
         profile = self._memory.profile(self.peer, query=query, max_tokens=budget // 2).text
         recalled = self._memory.context(

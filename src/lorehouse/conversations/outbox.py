@@ -29,7 +29,7 @@ class Outbox:
         self._deliver = deliver
         self._report = report
         self._sending = threading.Lock()
-        self._caught_up = False
+        self._caught_up = self._failing = False
         self._due = threading.Event()
         self._closing = threading.Event()
         self._writer: threading.Thread | None = None
@@ -56,8 +56,15 @@ class Outbox:
         except LorehouseError as error:
             where = self.spool.folder
             self._report(type(error)(f"{error}; what is unsent waits in {where}"))
-            return False
-        return True
+            self._failing = True
+        else:
+            self._failing = False
+        return not self._failing
+
+    def hurry(self) -> None:
+        """Send now what the writer is about to, unless it is waiting out a failure."""
+        if self._writer is not None and self.spool.waiting and not self._failing:
+            self.try_flush()
 
     def catch_up(self) -> None:
         """Make sure that the store has what earlier processes left, before reading from it."""
