@@ -9,7 +9,9 @@ demo: .venv/installed
 	$(DEMO) recall "When do we deploy?" --limit 3
 	$(DEMO) context "When do we deploy?"
 
+# Many tests start processes, and each would compile the source again where bytecode is not kept.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
 
 lint: .venv/installed-dev
@@ -27,4 +29,4 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	touch $@
+	touch $@ .venv/installed

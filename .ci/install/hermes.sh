@@ -3,11 +3,16 @@
 set -eu
 cd "$(dirname "$0")/../.."
 
+[ -x .tools/uv/bin/uv ] || {
+    python3 -m venv .tools/uv
+    .tools/uv/bin/pip install --quiet uv
+}
+
 install() {
     folder=".tools/$1"
     [ "$(cat "$folder/installed" 2>/dev/null)" = "$2" ] && return
-    .venv/bin/uv venv --quiet --clear --python .venv/bin/python "$folder"
-    .venv/bin/uv pip install --quiet --compile-bytecode --python "$folder" "$2"
+    .tools/uv/bin/uv venv --quiet --clear --python .tools/uv/bin/python "$folder"
+    .tools/uv/bin/uv pip install --quiet --compile-bytecode --python "$folder" "$2"
     echo "$2" > "$folder/installed"
 }
 
