@@ -5,7 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 import lorehouse
+from lorehouse.core.models import Models
 from lorehouse.recall.embedders import DEFAULT_MODEL, load_embedder
+from lorehouse.recall.embedders.files import find_files
 
 FACTS = ["My dog is called Biscuit.", "The invoice is due on Friday.", "We ski in Austria."]
 
@@ -78,3 +80,32 @@ def test_a_configured_model_that_the_store_does_not_use_is_pointed_out(memory, t
     other = lorehouse.open(tmp_path / "memory.db", embedder="some/other-model")
     with other, pytest.warns(lorehouse.LorehouseWarning, match="lorehouse reindex"):
         other.recall("dog")
+
+
+def test_a_recall_that_a_reindex_overtakes_asks_again_with_the_new_model(
+    target, narrower_model, monkeypatch
+):
+    embed_query = Models.embed_query
+
+    def overtaken(*arguments):
+        if other.status().model != narrower_model:
+            other.reindex(narrower_model)
+            other.drain()
+        return embed_query(*arguments)
+
+    with lorehouse.open(target, worker=False) as other:
+        other.add_notes([{"text": text} for text in FACTS])
+        other.drain()
+        monkeypatch.setattr(Models, "embed_query", overtaken)
+        reader = lorehouse.open(target, worker=False, embedder=narrower_model)
+        with reader, pytest.warns(lorehouse.LorehouseWarning, match="lorehouse reindex"):
+            assert reader.recall("puppy")[0].content == FACTS[0]
+
+
+def test_a_model_folder_is_found_again_from_another_folder(memory, tmp_path, monkeypatch):
+    (tmp_path / "model").mkdir()
+    for file in find_files(DEFAULT_MODEL):
+        (tmp_path / "model" / file.name).symlink_to(file)
+    monkeypatch.chdir(tmp_path)
+    memory.reindex("model")
+    assert memory.status().model == str(tmp_path / "model")

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from lorehouse import times
 from lorehouse.core.access import Caller, Grant, caller_for, find_workspace
-from lorehouse.store import jobs
+from lorehouse.store import jobs, namespaces
+from lorehouse.store.schema.access import state
 
 if TYPE_CHECKING:
     from lorehouse.core.engine import Core
+    from lorehouse.core.worker import Run
     from lorehouse.store.memories import Stored
+
+_STATE = select(state)
 
 
 class Call:
@@ -32,10 +37,30 @@ class Call:
         self.query: str | None = None
         self.before_commit: Callable[[Connection, Any], None] | None = None
         self.committed = False
+        self._begin: Callable[[], AbstractContextManager[Connection]] = core.database.write
         self._held = ExitStack()
         self._connection: Connection | None = None
         self._writing = False
         self._enqueued = False
+
+    @classmethod
+    @contextmanager
+    def in_job(cls, run: Run) -> Iterator[tuple[Call, Grant]]:
+        """A call by the lead of the job's namespace. Its transaction ends the job."""
+        call = cls(run.core, str(uuid.uuid4()))
+        call._begin = run.commit
+        try:
+            call.read_state()
+            (counters,) = namespaces.read(call.reader, [run.namespace_id])
+            call.caller = caller_for(call.reader, find_workspace(call.reader, counters.lead_id))
+            yield call, call.destination(counters.name)
+        except BaseException as error:
+            call.release(error)
+            raise
+        call.release()
+
+    def read_state(self) -> None:
+        self.state = self.reader.execute(_STATE).one()
 
     @property
     def reader(self) -> Connection:
@@ -49,7 +74,7 @@ class Call:
         """The call's transaction. It begins here, so do slow work before asking for it."""
         if not self._writing:
             self.release()
-            self._connection = self._held.enter_context(self.core.database.write())
+            self._connection = self._held.enter_context(self._begin())
             self._writing = True
         return self.reader
 

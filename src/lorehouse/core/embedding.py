@@ -4,6 +4,7 @@ from sqlalchemy import select, update
 
 from lorehouse.core.access import OWN, every_grant
 from lorehouse.core.call import Call
+from lorehouse.core.models import model_name
 from lorehouse.core.operation import operation
 from lorehouse.core.worker import Run
 from lorehouse.recall.analysis import passages
@@ -62,7 +63,7 @@ def reindex(call: Call, model: Label | None = None, *, force: bool = False) -> i
     """
     models = call.core.models
     before = models.configured
-    name = models.configured = model or before or call.state.embedder
+    name = models.configured = model_name(model) if model else before or call.state.embedder
     try:
         # The old vectors go only once the new model is known to work.
         models.load(name).embed(["Does this model work?"])

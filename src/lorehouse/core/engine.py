@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, insert
 
 from lorehouse import times
 from lorehouse.core import access, tree
@@ -16,7 +16,7 @@ from lorehouse.core.access import Caller, Credentials
 from lorehouse.core.audit import AuditLog, outcome_of
 from lorehouse.core.call import Call
 from lorehouse.core.indexes import Indexes
-from lorehouse.core.models import Models
+from lorehouse.core.models import Models, model_name
 from lorehouse.core.operation import Operation
 from lorehouse.core.replays import AlreadyAnsweredError, Replay
 from lorehouse.core.worker import JobKind, Worker
@@ -29,7 +29,6 @@ from lorehouse.store.schema.access import state
 
 Result = TypeVar("Result")
 
-_STATE = select(state)
 _CALLERS_KEPT = 10_000
 
 
@@ -166,7 +165,7 @@ class Core:
 
     def _identify(self, call: Call, credentials: Credentials) -> Caller:
         # Reading the access version on every call is what makes a revocation take effect at once.
-        call.state = call.reader.execute(_STATE).one()
+        call.read_state()
         key = (call.state.epoch, call.state.access_version, credentials)
         caller = self._callers.get(key)
         if caller is None:
@@ -177,7 +176,7 @@ class Core:
         return caller
 
     def _fill(self, tx: Connection) -> None:
-        embedder = self.settings.embedder or DEFAULT_MODEL
+        embedder = model_name(self.settings.embedder or DEFAULT_MODEL)
         tx.execute(
             insert(state).values(id=1, epoch=new_epoch(), access_version=0, embedder=embedder)
         )

@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from lorehouse.store import namespaces
 from lorehouse.store.database import Database
 from lorehouse.store.namespaces import Counters
+from lorehouse.store.schema.access import state
 
 if TYPE_CHECKING:
     from lorehouse.recall.index import NamespaceIndex
@@ -23,10 +24,16 @@ if TYPE_CHECKING:
 Piece = dict[str, Any]
 
 _READ_AHEAD_ROWS = 20_000
+_EPOCH = select(state.c.epoch)
+
+
+class ReindexedError(Exception):
+    """The store's vectors are no longer those of the model that the caller knows of."""
 
 
 @dataclass
 class _Slot:
+    epoch: str
     # One lock a namespace, so that a cold load holds up no other workspace.
     lock: threading.Lock = field(default_factory=threading.Lock)
     index: NamespaceIndex | None = None
@@ -72,7 +79,7 @@ class Indexes:
                 self._epoch, self._slots, self.nbytes = epoch, OrderedDict(), 0
             for namespace_id in ids:
                 if namespace_id not in self._slots:
-                    self._slots[namespace_id] = _Slot()
+                    self._slots[namespace_id] = _Slot(epoch)
                 self._slots.move_to_end(namespace_id)
             # What this query needs stays, even if that alone is over the budget.
             while self.nbytes > self._budget and len(self._slots) > len(ids):
@@ -99,6 +106,8 @@ class Indexes:
         # Until this succeeds the slot is empty, so half a change is never taken for a whole one.
         index, known, slot.index = slot.index, slot.known, None
         with self._database.snapshot(connection):
+            if connection.scalar(_EPOCH) != slot.epoch:
+                raise ReindexedError
             (now,) = namespaces.read(connection, [namespace_id])
             if index is None or known is None or _is_outdated(known, now, slot.removed):
                 index, known, slot.removed = NamespaceIndex(), None, 0

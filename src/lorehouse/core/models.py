@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lorehouse.core import notices
@@ -18,9 +19,16 @@ if TYPE_CHECKING:
 _RETRY_SECONDS = 30
 
 
+def model_name(given: str) -> str:
+    """What the store records. A folder must be found again from any other working folder."""
+    folder = Path(given)
+    is_relative = given and "://" not in given and not folder.is_absolute() and folder.is_dir()
+    return str(folder.resolve()) if is_relative else given
+
+
 class Models:
     def __init__(self, settings: Settings) -> None:
-        self.configured = settings.embedder
+        self.configured = settings.embedder and model_name(settings.embedder)
         key = settings.embedder_api_key
         self._api_key = key.get_secret_value() if key else None
         self._loaded: Embedder | None = None

@@ -8,6 +8,7 @@ from pydantic import Field
 from lorehouse import times
 from lorehouse.core.access import READ
 from lorehouse.core.call import Call
+from lorehouse.core.indexes import ReindexedError
 from lorehouse.core.lookup import describe
 from lorehouse.core.operation import operation
 from lorehouse.core.reading import browse
@@ -85,16 +86,21 @@ def find(
 
     from lorehouse.recall import search
 
-    vector = call.core.models.embed_query(call.state.embedder, search.query_text(query))
-    with call.core.indexes.holding(call.reader, call.state.epoch, spanned) as indexes:
-        ranked = search.search(
-            indexes,
-            query,
-            vector,
-            asked_at=call.now if now is None else times.to_micros(now),
-            restriction=selection.restriction(**exclusions),
-            limit=limit,
-        )
+    while True:
+        vector = call.core.models.embed_query(call.state.embedder, search.query_text(query))
+        try:
+            with call.core.indexes.holding(call.reader, call.state.epoch, spanned) as indexes:
+                ranked = search.search(
+                    indexes,
+                    query,
+                    vector,
+                    asked_at=call.now if now is None else times.to_micros(now),
+                    restriction=selection.restriction(**exclusions),
+                    limit=limit,
+                )
+            break
+        except ReindexedError:  # One model's query says nothing about another's vectors.
+            call.read_state()
     if relevant_only:
         ranked = search.relevant(ranked, threshold)
     # The text comes from the database, so a hit that was forgotten a moment ago is not there.

@@ -1,12 +1,11 @@
 """The `extract` job: one request to the LLM a run, until the session has no new turns."""
 
 import os
-import uuid
 
 from sqlalchemy import Connection, func, select
 
 from lorehouse import times
-from lorehouse.core.access import Grant, caller_for, find_workspace
+from lorehouse.core.access import Grant
 from lorehouse.core.call import Call
 from lorehouse.core.editing import content_hash
 from lorehouse.core.worker import Run
@@ -19,33 +18,10 @@ from lorehouse.llm import UnreachableError, complete
 from lorehouse.settings.llm import EXTRACTING
 from lorehouse.store import extraction, jobs, memories, namespaces
 from lorehouse.store.memories import column
-from lorehouse.store.schema.access import state
 
 _RETRY_SECONDS = 60
 _LEFT_FOR = 60 * times.SECOND
 _DROPPED_AFTER = times.DAY
-
-
-class _JobCall(Call):
-    """A call as the namespace's lead, whose transaction is the one that ends the job."""
-
-    def __init__(self, run: Run) -> None:
-        super().__init__(run.core, str(uuid.uuid4()))
-        self._run = run
-
-    def enter(self) -> Grant:
-        self.state = self.reader.execute(select(state)).one()
-        (counters,) = namespaces.read(self.reader, [self._run.namespace_id])
-        self.caller = caller_for(self.reader, find_workspace(self.reader, counters.lead_id))
-        return self.destination(counters.name)
-
-    @property
-    def tx(self) -> Connection:
-        if not self._writing:
-            self.release()
-            self._connection = self._held.enter_context(self._run.commit())
-            self._writing = True
-        return self.reader
 
 
 def run_extraction(run: Run) -> None:
@@ -56,21 +32,18 @@ def run_extraction(run: Run) -> None:
         # Left for a process that does extract. If none comes, the turns wait for the next job.
         if now - due < _DROPPED_AFTER:
             run.again(now + _LEFT_FOR)
-    else:
-        call = _JobCall(run)
-        try:
-            _extract(run, call)
-        except BaseException as error:
-            call.release(error)
-            raise
-        call.release()
+    elif _has_memories(run):
+        with Call.in_job(run) as (call, grant):
+            _extract(run, call, grant)
 
 
-def _extract(run: Run, call: _JobCall) -> None:
+def _has_memories(run: Run) -> bool:
     with run.core.database.connect() as connection:
-        if not any(one.stored_rows for one in namespaces.read(connection, [run.namespace_id])):
-            return
-    grant, session = call.enter(), run.payload["session"]
+        return any(one.stored_rows for one in namespaces.read(connection, [run.namespace_id]))
+
+
+def _extract(run: Run, call: Call, grant: Grant) -> None:
+    session = run.payload["session"]
     material = gather(call, grant, session, extraction.last_row(call.reader, run.key))
     call.release()
     if material is None:
