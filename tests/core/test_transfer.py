@@ -103,3 +103,59 @@ def test_a_restore_cannot_forge_an_author_or_reach_past_the_callers_rights(owner
 def test_an_export_from_a_newer_version_is_refused(memory):
     with pytest.raises(lorehouse.InvalidInputError, match="newer Lorehouse"):
         memory.restore([{"type": "lorehouse", "format": 2}])
+
+
+def contents(found):
+    return [one.content for one in found]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["old first", "correction first"])
+def test_a_correction_replaces_its_fact_though_they_come_in_different_exports(
+    client, memory, order
+):
+    old = memory.remember("Initech", at="2024-01-01")
+    before = exported(memory)
+    new = memory.remember("Globex", at="2025-01-01", supersedes=old.id)
+    only_new = [record for record in exported(memory) if record.get("id") == new.id]
+    for records in [before, only_new][::order] * 2:
+        client.restore(records)
+    assert contents(client.list()) == contents(client.recall("Initech Globex")) == ["Globex"]
+    assert contents(client.list(as_of="2024-06-01")) == ["Initech"]
+    assert contents(client.history(old.id)) == ["Initech", "Globex"]
+
+
+def test_two_stores_that_used_one_key_agree_on_the_later_fact(client, memory):
+    client.remember("Tuesday", key="day")
+    memory.remember("Thursday", key="day")
+    memory.remember("Monday", key="day", subject="Bo")
+    theirs, ours = exported(memory), exported(client)
+    for store, records in ((client, theirs), (memory, ours)):
+        store.restore(records)
+        monday, thursday = store.list()
+        assert (monday.content, thursday.content) == ("Monday", "Thursday")
+        assert contents(store.history(thursday.id)) == ["Tuesday", "Thursday"]
+
+
+def test_an_id_that_was_used_again_is_not_taken_for_the_corrected_one(client, memory):
+    memory.remember("Globex", supersedes=memory.remember("Initech", id="job").id)
+    memory.forget("job")
+    memory.remember("Hooli", id="job")
+    client.restore(exported(memory))
+    assert contents(client.list()) == ["Hooli", "Globex"]
+
+
+@pytest.mark.parametrize("forgotten_first", [True, False])
+def test_what_was_derived_elsewhere_goes_with_the_turn_that_is_forgotten_here(
+    client, memory, forgotten_first
+):
+    turns = [{"id": 1, "session": "a", "text": "I am allergic to nuts."}]
+    fact = memory.remember("Allergic to nuts", derived_from=memory.add_turns(turns).ids)
+    memory.remember("No nuts at lunch", derived_from=[fact.id])
+    (turn_id,) = client.add_turns(turns).ids
+    if forgotten_first:
+        client.forget(turn_id)
+        assert client.restore(exported(memory)) == lorehouse.Added(forgotten=3)
+    else:
+        assert client.restore(exported(memory)) == lorehouse.Added(added=2, repeated=1)
+        assert client.forget(turn_id).derived == 2
+    assert not client.list()

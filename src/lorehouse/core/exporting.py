@@ -1,6 +1,7 @@
 """`export`: what the caller may read, as records that `restore` takes back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection, select
@@ -93,7 +94,11 @@ def _organisation(connection: Connection, spanned: list[Counters]) -> Iterator[R
 def _contents(
     call: Call, spanned: list[Counters], after: tuple[int, ...]
 ) -> Iterator[tuple[Position, Record]]:
-    for part, read in ((_MEMORIES, _memories), (_TOMBSTONES, _tombstones)):
+    readers: dict[int, Callable[[Call, Counters, int], Iterator[tuple[int, Record]]]] = {
+        _MEMORIES: partial(_memories, exported={counters.id for counters in spanned}),
+        _TOMBSTONES: _tombstones,
+    }
+    for part, read in readers.items():
         for counters in spanned:
             if (part, counters.id) >= after[:2]:
                 last = after[2] if (part, counters.id) == after[:2] else 0
@@ -101,7 +106,9 @@ def _contents(
                     yield (part, counters.id, number), record
 
 
-def _memories(call: Call, counters: Counters, after: int) -> Iterator[tuple[int, Record]]:
+def _memories(
+    call: Call, counters: Counters, after: int, exported: set[int]
+) -> Iterator[tuple[int, Record]]:
     kept = memories.kept(counters.retention, call.now)
     for whole in memories.scan(call.reader, counters, kept, after=after):
         record = {"type": "memory"} | fields_of(whole)
@@ -110,17 +117,26 @@ def _memories(call: Call, counters: Counters, after: int) -> Iterator[tuple[int,
             "valid_from": times.from_micros(whole.valid_from),
             "lineage": whole.lineage,
             "fingerprint": whole.fingerprint.hex(),
-            "bases": _bases(call.reader, Ref(counters.id, whole.id)) if whole.is_derived else [],
+            "bases": _bases(call.reader, Ref(counters.id, whole.id), exported)
+            if whole.is_derived
+            else [],
         }
         yield whole.row, record
 
 
-def _bases(connection: Connection, ref: Ref) -> list[list[Record]]:
+def _bases(connection: Connection, ref: Ref, exported: set[int]) -> list[list[Record]]:
     bases = list(derivations.bases(connection, [ref])[ref].values())
-    used = {source.namespace_id for basis in bases for source in basis}
+    used = derivations.by_namespace({source for basis in bases for source in basis})
     names = {counters.id: counters.name for counters in namespaces.read(connection, used)}
+    # A fingerprint lets a guess at the text be tested, so it goes only where the text does.
+    known = {
+        Ref(namespace_id, stored.id): {"fingerprint": stored.fingerprint.hex()}
+        for namespace_id in used.keys() & exported
+        for stored in memories.having(connection, namespace_id, "id", used[namespace_id])
+    }
     return [
-        [{"namespace": names[one.namespace_id], "id": one.id} for one in basis] for basis in bases
+        [{"namespace": names[one.namespace_id], "id": one.id} | known.get(one, {}) for one in basis]
+        for basis in bases
     ]
 
 

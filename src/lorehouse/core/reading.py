@@ -35,13 +35,14 @@ def history(
     lineages = list({revision.lineage for revision in revisions} - {None})
     related = memories.having(call.reader, grant.id, "lineage", lineages)
     (counters,) = namespaces.read(call.reader, [grant.id])
-    rows = {
-        one.row
+    # What is current comes last, even where an older revision was restored after it.
+    places = {
+        (one.replaced_at is None, one.row)
         for one in (*revisions, *related)
         if memories.is_kept(one, counters.retention, call.now)
     }
-    call.details["result_count"] = len(rows)
-    return show_all(call, sorted(rows))
+    call.details["result_count"] = len(places)
+    return show_all(call, [row for _, row in sorted(places)])
 
 
 @operation(READ, name="list")

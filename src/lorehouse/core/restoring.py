@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from sqlalchemy import select, update
 
 from lorehouse import times
-from lorehouse.core import plugin_namespaces, storing, tree
+from lorehouse.core import erasure, merging, plugin_namespaces, storing, tree
 from lorehouse.core.access import OWN, WRITE, Grant, every_grant, scope_of
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label, draft
@@ -26,7 +26,7 @@ from lorehouse.records.exports import (
     read_record,
 )
 from lorehouse.records.fields import batch
-from lorehouse.store import derivations, memories, namespaces, tombstones
+from lorehouse.store import memories, namespaces, tombstones
 from lorehouse.store.database import insert_new
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Draft, Stored
@@ -65,10 +65,14 @@ def restore(call: Call, records: Records, *, all: bool = False) -> Added:
             buried[places.of(one.namespace), one.key].append(bytes.fromhex(one.digest))
 
     locked = namespaces.lock(call.tx, [grant.id for grant in (*incoming, *(g for g, _ in buried))])
-    added = forgotten = 0
+    stored: list[Ref] = []
+    derived: dict[Ref, MemoryRecord] = {}
+    forgotten = 0
     for grant, pairs in incoming.items():
-        new, blocked = _restore_memories(call, places, grant, locked[grant.id], pairs)
-        added, forgotten = added + new, forgotten + blocked
+        new, blocked = _restore_memories(call, places, grant, locked[grant.id], pairs, derived)
+        stored += [Ref(grant.id, made.id) for made in new]
+        forgotten += blocked
+    baseless = [ref for ref, record in derived.items() if not _link(call, places, ref, record)]
     for (grant, key), digests in buried.items():
         # Who may not write a namespace has no say in what is kept out of it.
         keys = grant.writable and tombstones.adopt(
@@ -76,7 +80,10 @@ def restore(call: Call, records: Records, *, all: bool = False) -> Added:
         )
         if keys > _TOMBSTONE_KEYS:
             raise LimitError(f"{grant.name} would have tombstones of over {_TOMBSTONE_KEYS} stores")
-    call.details["count"] = added
+    # What rests only on memories that this store has forgotten goes the way that they did.
+    gone = erasure.erase(call.tx, baseless)
+    added = call.details["count"] = sum(ref not in gone for ref in stored)
+    forgotten += len(stored) - added
     repeated = len(drafts) - added - forgotten
     return Added(added=added, repeated=repeated, forgotten=forgotten)
 
@@ -184,8 +191,9 @@ def _restore_memories(
     grant: Grant,
     counters: Counters,
     pairs: list[tuple[MemoryRecord, Draft]],
-) -> tuple[int, int]:
-    """Gives how many were added, and how many had been forgotten."""
+    derived: dict[Ref, MemoryRecord],
+) -> tuple[list[Draft], int]:
+    """Gives those that were added, and how many had been forgotten. Adds to `derived`."""
     tx = call.tx
     by_id: dict[str, list[Stored]] = defaultdict(list)
     for stored in memories.having(tx, grant.id, "id", [made.id for _, made in pairs]):
@@ -203,24 +211,46 @@ def _restore_memories(
         identity = (made.id, made.fingerprint, made.created_at)
         same = [one for one in revisions if (one.id, one.fingerprint, one.created_at) == identity]
         if same:
-            if same[0].replaced_at is None and made.replaced_at is not None:
+            ended = same[0].replaced_at
+            if made.replaced_at is not None and (ended is None or made.replaced_at < ended):
                 _end(call, places, grant, counters, revisions, same[0], made.replaced_at, made)
         elif made.fingerprint in buried:
             forgotten += 1
         elif identity not in new and turn_ids.get(made.fingerprint, made.id) == made.id:
             new[identity] = made
             _settle(call, places, grant, counters, revisions, current, made)
-            for basis in record.bases:
-                sources = [Ref(places.of(one.namespace).id, one.id) for one in basis]
-                if not revisions:
-                    derivations.add_basis(tx, Ref(grant.id, made.id), sources)
+            if record.bases and not revisions:
+                derived[Ref(grant.id, made.id)] = record
     if new:
-        call.caller.check_writable(grant)
-        storing.store(call, counters, list(new.values()))
-        if grant.scope == "GLOBAL":
-            hashes = [content_hash(made.content) for made in new.values()]
-            call.details.setdefault("content_sha256", []).extend(hashes)
-    return len(new), forgotten
+        _store(call, places, grant, counters, list(new.values()))
+    return list(new.values()), forgotten
+
+
+def _store(call: Call, places: _Places, grant: Grant, counters: Counters, new: list[Draft]) -> None:
+    def check_may_replace(old: Stored) -> None:
+        if not places.everywhere:
+            call.caller.check_may_change(grant, memories.having(call.tx, grant.id, "id", [old.id]))
+
+    call.caller.check_writable(grant)
+    storing.store(call, counters, new)
+    merging.settle_corrections(call, counters, new, check_may_replace)
+    if grant.scope == "GLOBAL":
+        hashes = [content_hash(made.content) for made in new]
+        call.details.setdefault("content_sha256", []).extend(hashes)
+
+
+def _link(call: Call, places: _Places, ref: Ref, record: MemoryRecord) -> bool:
+    bases = [
+        [
+            (
+                Ref(places.of(one.namespace).id, one.id),
+                bytes.fromhex(one.fingerprint) if one.fingerprint else None,
+            )
+            for one in basis
+        ]
+        for basis in record.bases
+    ]
+    return merging.rest_on(call.tx, ref, bases)
 
 
 def _settle(

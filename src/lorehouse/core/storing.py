@@ -51,10 +51,25 @@ def schedule_sweep(call: Call, counters: Counters, lapses_at: int | None) -> Non
 
 def replace(call: Call, counters: Counters, old: Sequence[Stored], new: Draft) -> None:
     """End the `old` revisions where `new` begins, and give them all one history."""
-    new.lineage = next((one.lineage for one in old if one.lineage), None) or str(uuid.uuid4())
-    others = [one.lineage for one in old if one.lineage not in (None, new.lineage)]
-    for earlier in memories.having(call.tx, counters.id, "lineage", others):
-        memories.change(call.tx, counters, earlier.row, lineage=new.lineage)
+    new.lineage = end(call, counters, old, new.valid_from)
+
+
+def end(
+    call: Call, counters: Counters, old: Sequence[Stored], at: int, lineage: str | None = None
+) -> str:
+    """Let nothing in the histories of `old` hold after `at`. Gives the history that joins them."""
+    lineages = list(dict.fromkeys(one.lineage for one in old if one.lineage))
+    lineage = lineage or next(iter(lineages), None) or str(uuid.uuid4())
+    # A correction that is dated before what it corrects cuts the revisions before that short too.
+    is_backdated = any(at < one.valid_from for one in old)
+    touched = [one for one in lineages if is_backdated or one != lineage]
+    for earlier in memories.having(call.tx, counters.id, "lineage", touched):
+        ended = earlier.replaced_at
+        if ended is not None:
+            ended = min(ended, max(at, earlier.valid_from))
+        if (earlier.lineage, earlier.replaced_at) != (lineage, ended):
+            memories.change(call.tx, counters, earlier.row, replaced_at=ended, lineage=lineage)
     for one in old:
-        replaced_at = max(new.valid_from, one.valid_from)
-        memories.change(call.tx, counters, one.row, replaced_at=replaced_at, lineage=new.lineage)
+        replaced_at = max(at, one.valid_from)
+        memories.change(call.tx, counters, one.row, replaced_at=replaced_at, lineage=lineage)
+    return lineage

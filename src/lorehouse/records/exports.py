@@ -65,6 +65,8 @@ class NamespaceRecord(Record):
 class Source(Record):
     namespace: NamespaceName
     id: Label
+    fingerprint: Digest | None = None
+    """By which a store knows a source that it holds under another id, or has forgotten."""
 
 
 class MemoryRecord(Record):
