@@ -152,3 +152,10 @@ def test_the_space_of_erased_text_is_given_back(tmp_path):
         assert path.stat().st_size < 1_000_000
         assert memory.get(kept.id).content == "zq00001qz" and memory.remember("more")
     assert marks_on_disk(tmp_path) == {1}
+
+
+def test_a_name_is_the_same_however_its_accent_was_typed(client):
+    client.add_turns(
+        [{"text": "one", "session": "Jos\u00e9"}, {"text": "two", "session": "Jose\u0301"}]
+    )
+    assert client.forget(session="Jos\u00e9").count == 2

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, TypeVar
@@ -56,7 +57,8 @@ def _label(value: object) -> object:
         value = str(value)
     if not isinstance(value, str):
         raise ValueError(f"must be text, not {type(value).__name__}")
-    label = value.strip()
+    # macOS and some keyboards write an accent as a character of its own. It is the same name.
+    label = unicodedata.normalize("NFC", value.strip())
     within(len(label), limits.LABEL_CHARS, "characters")
     if not label:
         raise ValueError("is blank")
