@@ -3,11 +3,11 @@
 import os
 import uuid
 from collections.abc import Callable
-from pathlib import Path
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, insert, inspect, select
 
 from lorehouse.errors import InvalidInputError, StoreError
+from lorehouse.paths import user_path
 from lorehouse.store.database import Database, is_sqlite
 from lorehouse.store.schema import REVISION, VERSION_TABLE, metadata
 from lorehouse.store.sqlite import SqliteDatabase
@@ -28,7 +28,7 @@ def connect(target: str | os.PathLike[str]) -> Database:
             f"cannot open {scheme + is_url!r}: a store is a file's path, postgresql://... "
             "or http(s)://..."
         )
-    return SqliteDatabase(Path(address).expanduser().resolve())
+    return SqliteDatabase(user_path(address).resolve())
 
 
 def open_database(target: str | os.PathLike[str], fill: Callable[[Connection], None]) -> Database:

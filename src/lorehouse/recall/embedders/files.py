@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lorehouse.errors import EmbedderError
+from lorehouse.paths import user_path
 
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -19,7 +20,7 @@ class ModelFiles(NamedTuple):
 
 
 def find_files(name: str) -> ModelFiles:
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if name and folder.is_dir():
         if files := _in_folder(folder):
             return files
@@ -55,7 +56,7 @@ def _cache_folder() -> Path:
     setting = os.environ.get
     home = setting("HF_HOME") or f"{setting('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
     folder = setting("HF_HUB_CACHE") or setting("HUGGINGFACE_HUB_CACHE") or f"{home}/hub"
-    return Path(os.path.expandvars(folder)).expanduser()
+    return user_path(os.path.expandvars(folder))
 
 
 def _download(name: str) -> ModelFiles:
