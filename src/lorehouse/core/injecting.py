@@ -31,8 +31,6 @@ CANDIDATES = 12
 _MOST_MATCHES = 4
 # Once one memory shows that the matter is known, others need only this share of the threshold.
 _COMPANION = 0.6
-# Each look for a later statement is a search of its own.
-_FOLLOWED_UP = 2
 _MOST_PINS, _PINS_FIRST = 50, 5
 _LAST_TURNS, _LAST_TURN_CHARS = 100, 400
 _ENDING = "end of the last conversation"
@@ -82,8 +80,9 @@ def prompt_context(
     matches = sorted((one for one in found if one[1] >= bar), key=lambda one: -one[1])
     chosen: list[tuple[Hit, Injected]] = []
     for rank, (hit, sure) in enumerate(search.unheard(matches)[:_MOST_MATCHES]):
-        # First, so that a tight budget never leaves the older statement standing alone.
-        if rank < _FOLLOWED_UP and (later := search.latest_word(hit, bar)):
+        # It takes a search of its own, and a hook has time for one. It goes first, so that a
+        # tight budget never leaves the older statement standing alone.
+        if rank == 0 and (later := search.latest_word(hit, bar)):
             chosen.append(_because(f"said later, on the matter of {hit.id[:8]}", *later))
         chosen.append(_because("matches the prompt", hit, sure))
     call.query = prompt
