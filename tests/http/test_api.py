@@ -192,3 +192,12 @@ def test_a_fault_of_the_server_is_logged_and_not_shown(http, monkeypatch, caplog
     assert answer.headers["X-Trace-Id"] in answer.json()["error"]
     assert "ZeroDivisionError" in caplog.text
     assert "ZeroDivisionError" not in answer.text
+
+
+def test_a_fault_of_the_store_does_not_say_where_it_is(tmp_path):
+    with serving(tmp_path / "store.db", worker=False) as server, server.http() as http:
+        with server.core.database.write() as tx:
+            tx.exec_driver_sql("DROP TABLE heartbeats")
+        answer = http.post("/api/v1/heartbeats")
+    assert answer.json()["code"] == "store_error" and "no such table" in answer.text
+    assert "store.db" not in answer.text

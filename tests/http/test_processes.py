@@ -1,6 +1,7 @@
 """`lorehouse serve` and `lorehouse worker` as real processes."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import psutil
 import pytest
 
 import lorehouse
+from tests.http.test_every_route import routes
 from tests.support.postgres import Postgres
 from tests.support.server import running, serve_process, serving
 
@@ -136,7 +138,7 @@ def test_replicas_and_workers_share_one_postgres(postgres, embedded_texts):
     assert [worker.returncode for worker in workers] == [0, 0]
 
 
-def test_the_server_outlives_its_database(postgres):
+def test_the_server_outlives_its_database(postgres, caplog):
     own = Postgres()  # The shared one must stay up.
     try:
         with serving(own.url()) as server, server.open() as memory, server.http() as http:
@@ -145,6 +147,12 @@ def test_the_server_outlives_its_database(postgres):
             for answer in (http.get("/healthz"), http.post("/api/v1/recall"), http.post("/mcp")):
                 assert answer.status_code == 503
                 assert "is running" in answer.text
+            with server.http("") as stranger:
+                for method, path in routes(server):
+                    answer = stranger.request(method, re.sub(r"\{.*?\}", "default", path), json={})
+                    assert answer.status_code in (401, 503), path
+                    assert "127.0.0.1" not in answer.text and str(own.port) not in answer.text, path
+            assert f"port {own.port}" in caplog.text
             with pytest.raises(lorehouse.UnavailableError, match="PostgreSQL is running"):
                 memory.remember("During the outage.")
             own.start()

@@ -94,9 +94,12 @@ def test_metrics_count_calls_failures_time_and_backlog(tmp_path, monkeypatch):
         assert grown["lorehouse_operations_total", "remember", "failure"] == 1
         assert grown["lorehouse_operation_seconds_count", "remember"] == 2
         assert grown["lorehouse_jobs", "pending"] == 1
-        for token, status in [("", 401), (server.owner.add_workspace("plain").token, 403)]:
+        plain = server.owner.add_workspace("plain", parent="default")
+        tenant = server.owner.add_workspace("tenant", role="admin")
+        for token, status in [("", 401), (plain.token, 403), (tenant.token, 403)]:
             with server.http(token) as other:
                 assert other.get("/metrics").status_code == status
+        assert len(server.owner.audit(operation="metrics", outcome="denied")) == 3
 
 
 def test_metrics_are_off_by_default(server):

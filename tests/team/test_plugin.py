@@ -10,7 +10,7 @@ import lorehouse
 from lorehouse.core import plugin as operations
 from lorehouse.http import listening
 from lorehouse.http.molecule import create_plugin_app
-from tests.team.support import contents, exported, file_bytes, oddities
+from tests.team.support import ODD_IN_URLS, contents, exported, file_bytes, oddities
 
 FACT = {"kind": "fact", "source": "agent"}
 
@@ -203,3 +203,18 @@ def test_no_odd_value_in_any_field_is_a_500(memory):
             for odd in oddities(body):
                 response = host.http.request(method, f"/v1/{path}", content=json.dumps(odd))
                 assert response.status_code < 500, odd
+
+
+def test_every_refusal_has_the_contracts_shape(host):
+    body = {"content": "x", "requested_by_namespace": "a:b", "metadata": {}} | FACT
+    answers = [
+        host.http.get("/v1/health", headers={"Origin": "http://localhost:1"}),
+        host.http.post("/v1/search", content=b"\xff"),
+        host.http.get("/v1/search"),
+    ]
+    for odd in ODD_IN_URLS:
+        answers += [host(verb, f"namespaces/{odd}", **body) for verb in ("PUT", "PATCH", "DELETE")]
+        answers.append(host("POST", f"namespaces/{odd}/memories", **body))
+        answers.append(host("DELETE", f"memories/{odd}", **body))
+    for answer in answers:
+        assert answer.is_client_error and answer.json().keys() == {"code", "message"}, answer.url

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
-from lorehouse.core.access import READ, WRITE
+from lorehouse.core.access import AUDIT, DEFAULT_WORKSPACE, READ, WRITE, find_workspace
+from lorehouse.core.call import Call
 from lorehouse.core.engine import Core, Report
+from lorehouse.core.operation import operation
 from lorehouse.core.redaction import redact
-from lorehouse.errors import InvalidInputError
+from lorehouse.errors import InvalidInputError, PermissionDeniedError
 from lorehouse.settings.telemetry import TelemetrySettings
 from lorehouse.store import jobs
 from lorehouse.version import __version__
@@ -113,16 +115,22 @@ def _measure(calls: Counter, seconds: Histogram, report: Report) -> None:
     seconds.labels(report.operation).observe((report.ended_ns - report.started_ns) / 1e9)
 
 
-def metrics_text(core: Core) -> bytes:
+@operation(AUDIT, audited=False)
+def metrics(call: Call) -> bytes:
     """The counts, and the store's backlog as it is now, in Prometheus's text format."""
     from prometheus_client import REGISTRY, CollectorRegistry, generate_latest, multiprocess
 
+    if call.caller.root_id != find_workspace(call.reader, DEFAULT_WORKSPACE).root_id:
+        raise PermissionDeniedError(
+            "the metrics cover every tree, so they need a token from the default workspace's tree"
+        )
+    call.release()
     registry = CollectorRegistry()
     if SHARED_METRICS in os.environ:
         multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(REGISTRY)
-    registry.register(_Backlog(core))
+    registry.register(_Backlog(call.core))
     return generate_latest(registry)
 
 

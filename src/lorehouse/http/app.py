@@ -4,12 +4,11 @@ from fastapi import FastAPI, Request, Response
 from starlette.responses import JSONResponse
 
 from lorehouse.core import telemetry
-from lorehouse.core.access import AUDIT
 from lorehouse.core.engine import Core
 from lorehouse.errors import StoreError, UnavailableError
 from lorehouse.http import buffers, errors, gate, honcho, inspector, mcp, molecule, native, openapi
 from lorehouse.http.rates import RateLimit
-from lorehouse.http.requests import identify
+from lorehouse.http.requests import transport_for
 
 
 def create_app(core: Core) -> FastAPI:
@@ -45,8 +44,7 @@ def _health(request: Request) -> Response:
 
 
 def _metrics(request: Request) -> Response:
-    identify(request).require(AUDIT)
-    text = telemetry.metrics_text(request.app.state.core)
+    text = transport_for(request).run(telemetry.metrics, {})
     return Response(text, media_type="text/plain; version=0.0.4")
 
 

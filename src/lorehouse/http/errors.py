@@ -22,6 +22,10 @@ class TooLargeError(errors.LimitError):
     """The body is past the server's limit."""
 
 
+class ServerFaultError(LorehouseError):
+    """A fault in the server's own code."""
+
+
 _STATUSES: dict[type, int] = {
     MalformedError: 400,
     errors.AuthenticationError: 401,
@@ -34,6 +38,7 @@ _STATUSES: dict[type, int] = {
     errors.UnavailableError: 503,
     errors.EmbedderError: 503,
     errors.StoreError: 500,
+    ServerFaultError: 500,
     LorehouseError: 502,  # What is left failed beyond this server: a job or an LLM.
 }
 

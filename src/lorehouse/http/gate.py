@@ -3,11 +3,12 @@
 import logging
 import re
 import uuid
+from collections.abc import Callable
 from functools import lru_cache
 from ipaddress import ip_address
 
 from anyio import to_thread
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -28,15 +29,26 @@ _EVERY_ANSWER = [
     (b"x-content-type-options", b"nosniff"),
 ]
 
+Refusal = Callable[[LorehouseError], Response]
 
-def install(app: FastAPI, settings: ServerSettings, *, tokenless: bool = False) -> None:
+
+def install(
+    app: FastAPI,
+    settings: ServerSettings,
+    *,
+    tokenless: bool = False,
+    refusal: Refusal = errors.error_response,
+) -> None:
     """`tokenless` is for a listener that knows no tokens, and so serves this machine alone."""
-    app.add_middleware(Gate, settings=settings, tokenless=tokenless)
+    app.add_middleware(Gate, settings=settings, tokenless=tokenless, refusal=refusal)
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, settings: ServerSettings, tokenless: bool) -> None:
+    def __init__(
+        self, app: ASGIApp, settings: ServerSettings, tokenless: bool, refusal: Refusal
+    ) -> None:
         self._app = app
+        self._refusal = refusal
         self._tokenless = tokenless
         self._public = not tokenless and not wire.is_loopback(settings.host)
         self._names = set() if tokenless else {_name(host) for host in settings.allowed_hosts}
@@ -68,10 +80,10 @@ class Gate:
             if started:
                 raise
             if isinstance(error, LorehouseError):
-                return await errors.error_response(error)(scope, receive, stamped)
+                return await self._refusal(error)(scope, receive, stamped)
             logger.exception("request %s failed", trace)
             message = f"the server failed; its log has the cause, under the trace id {trace}"
-            await errors.failure(500, LorehouseError.code, message)(scope, receive, stamped)
+            await self._refusal(errors.ServerFaultError(message))(scope, receive, stamped)
 
     def _check_host(self, request: Request) -> None:
         """Stop DNS rebinding: a web page that reaches loopback under its own site's name."""

@@ -19,6 +19,7 @@ from lorehouse.core.engine import Core
 from lorehouse.core.operation import Operation
 from lorehouse.core.workspaces import whoami
 from lorehouse.errors import AuthenticationError
+from lorehouse.http.discretion import discreetly
 from lorehouse.http.errors import MalformedError
 
 Result = TypeVar("Result")
@@ -45,13 +46,14 @@ class Served(Embedded):
         if self._key and not idempotency_key and operation.action not in (READ, AUDIT):
             # A route may write more than once, and each write is replayed on its own.
             idempotency_key = f"{next(self._writes)}:{self._key}"
-        return self.core.run(
-            operation,
-            self.credentials,
-            arguments,
-            idempotency_key=idempotency_key,
-            trace_id=self._trace_id,
-        )
+        with discreetly(self.core):
+            return self.core.run(
+                operation,
+                self.credentials,
+                arguments,
+                idempotency_key=idempotency_key,
+                trace_id=self._trace_id,
+            )
 
 
 def client_for(request: Request) -> Client:
@@ -71,7 +73,8 @@ def transport_for(request: Request) -> Served:
 def identify(request: Request) -> Caller:
     core: Core = request.app.state.core
     try:
-        return core.identify(credentials_of(request))
+        with discreetly(core):
+            return core.identify(credentials_of(request))
     except AuthenticationError:
         transport_for(request).run(whoami, {})  # Fails alike, and leaves the denial in the audit.
         raise

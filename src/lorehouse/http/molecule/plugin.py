@@ -13,6 +13,7 @@ from lorehouse.core.engine import Core
 from lorehouse.core.operation import Operation
 from lorehouse.errors import LorehouseError
 from lorehouse.http import gate
+from lorehouse.http.discretion import discreetly
 from lorehouse.http.errors import status_of
 from lorehouse.http.molecule import shapes
 from lorehouse.http.molecule.routing import Json, answer, parse_object, pick
@@ -47,14 +48,13 @@ def create_plugin_app(core: Core) -> FastAPI:
 
     @app.exception_handler(LorehouseError)
     async def ours(_: Any, error: LorehouseError) -> Response:
-        status = status_of(error)
-        return _failure(status if status in _CODES else 400 if status < 500 else 500, str(error))
+        return _refusal(error)
 
     @app.exception_handler(HTTPException)
     async def unrouted(_: Any, error: HTTPException) -> Response:
         return _failure(error.status_code, str(error.detail))
 
-    gate.install(app, core.settings.server, tokenless=True)
+    gate.install(app, core.settings.server, tokenless=True, refusal=_refusal)
     return app
 
 
@@ -74,7 +74,8 @@ def _run(operation: Operation[..., Result], request: Request, body: Json) -> Res
 
 
 def _health(request: Request, body: Json) -> Response:
-    request.app.state.core.identify(_HOST)  # It reads the database.
+    with discreetly(request.app.state.core):
+        request.app.state.core.identify(_HOST)  # It reads the database.
     return answer({"status": "ok", "version": _CONTRACT, "capabilities": _CAPABILITIES})
 
 
@@ -126,6 +127,12 @@ def _memory(hit: Hit) -> Json:
         "pin": hit.pinned,
     }
     return pick(fields, fields)
+
+
+def _refusal(error: LorehouseError) -> Response:
+    status = status_of(error)
+    known = status in _CODES or status == 413
+    return _failure(status if known else 400 if status < 500 else 500, str(error))
 
 
 def _failure(status: int, message: str) -> Response:
