@@ -203,3 +203,40 @@ def test_who_reads_a_namespace(org):
     assert [one.id for one in org.root.readers("GLOBAL") if one.writes] == ["root"]
     with pytest.raises(lorehouse.PermissionDeniedError):
         org.ana.readers("team:root")
+
+
+def test_an_admin_cannot_take_an_id_that_catches_what_is_meant_for_another_tree(org, boss):
+    boss.add_workspace("payroll", parent="root")
+    with pytest.raises(lorehouse.ConflictError, match="taken"):
+        org.rival.add_workspace("decoy", parent="rival", id="payroll")
+    assert boss.update_workspace("payroll").root == "root"
+
+    org.rival.add_workspace("decoy", parent="rival", id="billing")
+    with pytest.warns(lorehouse.LorehouseWarning, match="id of another workspace"):
+        boss.add_workspace("billing", parent="root")
+    with pytest.warns(lorehouse.LorehouseWarning, match="id of another workspace"):
+        boss.update_workspace("peer", name="rival")
+
+    project = boss.project_workspace("github.com/acme/app", "app")
+    assert not boss.tokens(project.id)
+    boss.remove_workspace(project.id)
+    with pytest.raises(lorehouse.InvalidInputError, match="coding projects"):
+        org.rival.add_workspace("app", parent="rival", id=f"{project.id}-2")
+    assert boss.project_workspace("github.com/acme/app", "app").root == "default"
+    assert org.rival.project_workspace("github.com/acme/app", "app").root == "rival"
+
+
+def test_removal_asks_before_it_erases_buffered_messages(org):
+    org.ana.buffer_define({"id": "chat", "max_messages": 10})
+    org.ana.buffer_append("chat", "user:1", ["One.", "Two."])
+    with pytest.raises(lorehouse.ConflictError, match="2 buffered messages"):
+        org.root.remove_workspace("ana")
+    assert org.ana.buffer_read("chat", "user:1").count == 2
+    org.root.remove_workspace("ana", erase_local=True)
+
+
+def test_a_workspace_sees_and_runs_only_the_jobs_of_what_it_reads(org, boss):
+    org.ana.remember("Waiting to be embedded.")
+    for other in (org.rival, org.root, org.bo):
+        assert (other.drain().done, other.jobs(), other.status().pending_jobs) == (0, [], 0)
+    assert [job.namespace for job in org.ana.jobs()] == ["workspace:ana"]

@@ -6,10 +6,10 @@ from itertools import count
 from sqlalchemy import select
 
 from lorehouse.core import tree
-from lorehouse.core.access import MANAGE, find_workspace
+from lorehouse.core.access import MANAGE
 from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
-from lorehouse.core.workspaces import add_workspace, describe
+from lorehouse.core.workspaces import create, describe
 from lorehouse.records import Workspace
 from lorehouse.records.fields import Label
 from lorehouse.store.schema.access import workspaces
@@ -32,7 +32,5 @@ def project_workspace(call: Call, key: Label, name: Label) -> Workspace:
     taken = set(call.tx.scalars(select(workspaces.c.name).where(in_tree)))
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
     id = f"{stem}-{removed + 1}" if removed else stem
-    add_workspace(
-        call, next(one for one in names if one not in taken), parent=call.caller.id, id=id
-    )
-    return Workspace(**describe(find_workspace(call.tx, id)))
+    free = next(one for one in names if one not in taken)
+    return Workspace(**describe(create(call, free, call.caller.id, id)))

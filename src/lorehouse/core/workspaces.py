@@ -1,14 +1,15 @@
 """The workspace tree: add, list, move and remove. For admins of a tree, and the store's owner."""
 
+import re
 import uuid
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from lorehouse import limits, times
-from lorehouse.core import erasure, feed, tree
+from lorehouse.core import erasure, feed, notices, tree
 from lorehouse.core.access import (
     DEFAULT_ROLE,
     DEFAULT_WORKSPACE,
@@ -36,6 +37,8 @@ from lorehouse.store.schema.access import roles as defined_roles
 from lorehouse.store.schema.access import tokens, workspaces
 
 _LIVE = workspaces.c.removed_at.is_(None)
+# Hooks find a project by an id that anyone can work out, and trust whatever has it.
+_PROJECT_ID = re.compile("project-[0-9a-f]{12}", re.IGNORECASE)
 
 
 @operation(SELF)
@@ -57,18 +60,32 @@ def add_workspace(
     """Add a workspace and give its first token. With no `parent` it is a new root."""
     if parent is None:
         call.caller.require(OWN)
+    if id is not None and _PROJECT_ID.match(id) and not call.caller.is_owner:
+        raise InvalidInputError("id: ids of this form are kept for coding projects")
+    row = create(call, name, parent, id or str(uuid.uuid4()), role)
+    seed(call, row.id, initial_memories or ())
+    call.resource = row.id
+    return NewWorkspace(**describe(row), token=issue(call, row.id).token)
+
+
+def create(
+    call: Call, name: str, parent: str | None, id: str, role: Sequence[str] | str = DEFAULT_ROLE
+) -> Stored:
     tx = call.tx
     tree.change_access(tx)
     above = managed(call, parent) if parent else None
-    id = id or str(uuid.uuid4())
-    if tx.execute(select(workspaces.c.id).where(workspaces.c.id == id)).first():
+    taken = workspaces.c.id == id
+    if not call.caller.is_owner:
+        # An id comes before a name, so this one would catch what the owner meant for another tree.
+        taken |= (workspaces.c.name == id) & (workspaces.c.root_id != call.caller.root_id) & _LIVE
+    if tx.execute(select(workspaces.c.id).where(taken)).first():
         raise ConflictError(f"the id {id!r} is taken, or was once")
     _check_place(tx, name, above, height=1)
     roles = _check_roles(tx, above.root_id if above else id, role)
     tree.plant(tx, id=id, name=name, parent=above, roles=roles)
-    seed(call, id, initial_memories or ())
+    _warn_if_hidden(call, id, name)
     call.resource = id
-    return NewWorkspace(**describe(find_workspace(tx, id)), token=issue(call, id).token)
+    return find_workspace(tx, id)
 
 
 @operation(MANAGE, name="workspaces")
@@ -90,6 +107,7 @@ def update_workspace(
     row = managed(call, workspace)
     if name not in (None, row.name):
         _check_place(tx, name, _parent(tx, row), height=0)
+        _warn_if_hidden(call, row.id, name)
     roles = row.roles if role is None else _check_roles(tx, row.root_id, role)
     tx.execute(_changing(row.id).values(name=name or row.name, roles=roles))
     return Workspace(**describe(find_workspace(tx, row.id)))
@@ -129,7 +147,8 @@ def move_workspace(call: Call, workspace: Label, parent: Label | None) -> Worksp
 def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False) -> int:
     """Remove a workspace and revoke its tokens. What it shared stays.
 
-    If it has LOCAL memories, this needs `erase_local`. Gives how many were erased.
+    If it has LOCAL memories or buffered messages, this needs `erase_local`. Gives how many
+    memories were erased.
     """
     tx = call.tx
     tree.change_access(tx)
@@ -138,13 +157,18 @@ def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False)
         raise ConflictError("the default workspace cannot be removed")
     if tx.execute(select(workspaces.c.id).where(workspaces.c.parent_id == row.id, _LIVE)).first():
         raise ConflictError(f"{row.name!r} has workspaces under it; move or remove those first")
+    window = buffers.column
+    unexpired = window.expires_at.is_(None) | (window.expires_at > call.now)
+    waiting = select(func.sum(window.next - window.first)).where(window.workspace_id == row.id)
+    buffered = tx.scalar(waiting.where(unexpired))
     buffers.remove_workspace(tx, row.id)  # First, as buffers' rows are locked before namespaces.
     own = namespaces.lock(tx, [grant.id for grant in caller_for(tx, row).readable(["LOCAL"])])
     held = select(column.namespace_id, column.id).where(column.namespace_id.in_(own))
     local = {Ref(*one) for one in tx.execute(held)}
-    if local and not erase_local:
+    if (local or buffered) and not erase_local:
+        more = f" and {buffered:,} buffered messages" if buffered else ""
         raise ConflictError(
-            f"{row.name!r} has {len(local):,} LOCAL memories, which removing it would erase; "
+            f"{row.name!r} has {len(local):,} LOCAL memories{more}, which removing it would erase; "
             "confirm with erase_local"
         )
     erasure.erase(tx, local)
@@ -193,6 +217,17 @@ def describe(row: Stored) -> dict[str, Any]:
         "roles": row.roles,
         "created_at": times.from_micros(row.created_at),
     }
+
+
+def _warn_if_hidden(call: Call, id: str, name: str) -> None:
+    holder = select(workspaces.c.id).where(workspaces.c.id == name, _LIVE)
+    if not call.caller.is_owner:
+        holder = holder.where(workspaces.c.root_id == call.caller.root_id)
+    if name != id and call.tx.execute(holder).first():
+        notices.warn(
+            f"{name!r} is the id of another workspace, and commands take it to mean that one; "
+            f"call this one by its id, {id}"
+        )
 
 
 def _changing(id: str) -> Any:
