@@ -169,3 +169,10 @@ def test_a_candidate_is_written_out_as_an_agent_skill(cli, tmp_path):
 def test_a_skills_name_is_always_valid(memory, title, name):
     memory.remember(json.dumps({"promote_to_skill": True, "title": title}), id="m1")
     assert memory.skill("m1").name == name
+
+
+def test_a_post_cannot_claim_anothers_write_in_the_shared_feed(org):
+    rule = org.root.remember("Be kind.", scope="GLOBAL")
+    org.ana.log_activity("memory_write", summary="Mine.", memory_id=rule.id)
+    assert {entry.workspace_id for entry in org.peer.activity()} == {"root"}
+    assert org.ana.activity(workspace="ana")[0].summary == "Mine."

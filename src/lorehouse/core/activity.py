@@ -144,7 +144,8 @@ def log_activity(
             return known
     elif prefix and (known := _forgotten(call, prefix)) is not None:
         return known  # A late post must not bring the words back.
-    if about is not None and activity_type == "memory_write":
+    # Such an entry shows in every reader's feed as a write, so only the author can cause one.
+    if about is not None and activity_type == "memory_write" and about.author == call.caller.id:
         # The client cut its preview before any redaction, maybe in the middle of a secret.
         row["memories"] = 1
     else:
