@@ -160,3 +160,13 @@ def test_a_malformed_message_is_the_clients_fault(server, version):
     with server.http() as http:
         for body in (b"", b"{", b"\xff\xfe\xfd", b"[" * 100_000, b"[]", b'{"id": "\\ud800"}'):
             assert http.post("/mcp", content=body, headers=headers).status_code == 400
+
+
+async def test_an_id_that_a_teammate_has_used_too_is_told_apart_by_its_scope(server):
+    server.owner.remember("My plan.", id="plan")
+    server.owner.remember("The team's plan.", id="plan", scope="TEAM")
+    async with over_http(server, server.token) as session:
+        assert "give the scope" in await failure(session, "forget_memory", memory_id="plan")
+        shared = await call(session, "get_memory", memory_id="plan", scope="TEAM")
+        await call(session, "forget_memory", memory_id="plan", scope="LOCAL")
+    assert shared["content"] == server.owner.get("plan").content == "The team's plan."

@@ -10,6 +10,7 @@ from lorehouse.client import Client
 from lorehouse.client.presenting import as_text, brief, origin, whole
 
 _NOTHING = "No memories found."
+_WHICH = Field("", description="Its scope or namespace, if several memories have this id.")
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 
 
@@ -70,9 +71,10 @@ class GetMemory(Tool):
     """Read the whole of a memory that recall_memory gave as an `excerpt`."""
 
     memory_id: str = Field(description="Its id.")
+    scope: str = _WHICH
 
     def run(self, memory: Client) -> str:
-        return as_text(whole(memory.get(self.memory_id)))
+        return as_text(whole(memory.get(self.memory_id, scope=self.scope or None)))
 
 
 class ForgetMemory(Tool):
@@ -83,9 +85,10 @@ class ForgetMemory(Tool):
     hints = ToolAnnotations(destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 
     memory_id: str = Field(description="Its id, from recall_memory or commit_memory.")
+    scope: str = _WHICH
 
     def run(self, memory: Client) -> str:
-        gone = memory.forget(self.memory_id)
+        gone = memory.forget(self.memory_id, scope=self.scope or None)
         pending = {"erasure_pending": True} if gone.erasure_pending else {}
         return as_text({"forgotten": True, "count": gone.count} | pending)
 
