@@ -11,7 +11,7 @@ from mcp.client.sse import sse_client
 
 from lorehouse.http.molecule.tools import TOOLS
 from tests.support.server import serving
-from tests.team.support import acting, oddities, plant
+from tests.team.support import ODD_IN_URLS, acting, oddities, plant
 
 
 @pytest.fixture(scope="module")
@@ -261,3 +261,29 @@ def test_no_odd_value_in_any_field_is_a_500(org):
             response = org.ana.http.post(path, content=json.dumps(odd), headers=headers)
             assert response.status_code < 500, odd
     assert org.ana("GET", "/activity").status_code == 200
+
+
+def test_the_default_tag_is_found_behind_a_page_of_other_tags(org):
+    org.ana.commit("An old one.")
+    org.ana.native.add_notes([{"text": f"Log {n}", "tags": ["logs"]} for n in range(1_000)])
+    assert org.ana.texts(namespace="general") == ["An old one."]
+    org.ana.native.forget(tag="logs")
+
+
+def test_no_odd_value_in_a_path_or_a_query_is_a_500(org, served):
+    _, http = served
+    headers, own = {"Authorization": f"Bearer {org.ana.token}"}, f"/workspaces/{org.ana.id}"
+    queries = {
+        "memories": ("q", "scope", "namespace", "limit"),
+        "v2/memories": ("q", "kind", "namespace", "limit"),
+        "activity": ("type", "limit"),
+    }
+    for odd in ODD_IN_URLS:
+        asked = [
+            ("GET", f"{own}/{path}?{name}={odd}") for path in queries for name in queries[path]
+        ]
+        asked += [("PATCH", f"{own}/memories/{odd}"), ("DELETE", f"{own}/memories/{odd}")]
+        asked += [("DELETE", f"{own}/v2/memories/{odd}"), ("GET", f"/workspaces/{odd}/memories")]
+        for method, url in asked:
+            answer = http.request(method, url, json={"content": "x"}, headers=headers)
+            assert answer.status_code < 500, (method, url)

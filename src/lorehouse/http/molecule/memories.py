@@ -64,8 +64,13 @@ def find(visit: Visit) -> Response:
     wanted = {"query": visit.query("q") or "", "scope": visit.query("scope")}
     if tag == shapes.DEFAULT_TAG:
         # That is also the tag of what other routes stored with none.
-        hits = visit.memory.run(search, wanted | {"limit": limits.PAGE_ITEMS})
-        hits = [hit for hit in hits if not hit.tags or tag in hit.tags][:limit]
+        page = visit.memory.run(search, wanted | {"limit": limits.PAGE_ITEMS})
+        hits = [hit for hit in page if not hit.tags or tag in hit.tags]
+        if len(hits) < limit and len(page) == limits.PAGE_ITEMS:  # Other tags filled the page.
+            seen = {(hit.namespace, hit.id) for hit in hits}
+            tagged = visit.memory.run(search, {**wanted, "tag": tag, "limit": limit})
+            hits += [hit for hit in tagged if (hit.namespace, hit.id) not in seen]
+        hits = hits[:limit]
     else:
         hits = visit.memory.run(search, {**wanted, "tag": tag, "limit": limit})
     return answer(shapes.v1_memories(hits, tag))
