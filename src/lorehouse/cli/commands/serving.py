@@ -145,6 +145,3 @@ def _announce(run: Invocation, core: Core, urls: dict[str, str]) -> None:
         output.note("  lorehouse token issue default    the workspace that local commands use")
     if not wire.is_loopback(core.settings.server.host):
         output.warning("other machines can reach this server; put TLS in front of it")
-
-
-_until_stopped = until_stopped
