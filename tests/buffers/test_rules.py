@@ -45,7 +45,7 @@ def test_what_each_strategy_keeps_of_sixteen(strategy, limits, kept):
 def test_every_strategy_ends_within_both_limits_and_keeps_the_newest(strategy, type, most, sizes):
     resource = BufferResource(id="r", type=type, max_messages=most, max_tokens=60)
     kept = sizes[strategies.leaving(resource, strategy, sizes) :]
-    summary = strategies.summary_budget(resource, kept)
+    summary = strategies.summary_budget(resource, len(kept), sum(kept))
     assert kept and len(kept) + bool(summary) <= most and sum(kept) + summary <= 60
 
 

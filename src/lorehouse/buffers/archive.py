@@ -13,17 +13,13 @@ from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label
 from lorehouse.records.buffers import BufferMessage
 from lorehouse.store import memories
-from lorehouse.store.buffers import Window
+from lorehouse.store.buffers import Window, session_of
 from lorehouse.store.database import chunks
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Stored, column
 
 SOURCE = "buffer"
 _BATCH = 250
-
-
-def session_of(resource_id: str, key: str) -> str:
-    return f"buffer:{resource_id}:{key}"
 
 
 def add(call: Call, window: Window, messages: Sequence[BufferMessage]) -> dict[str, int]:
@@ -55,7 +51,8 @@ def keys(call: Call, resource_id: str) -> list[str]:
 
 
 def read(call: Call, resource_id: str, key: str) -> list[BufferMessage]:
-    rows = sorted(one.row for one in _stored(call, resource_id, [key]) if one.replaced_at is None)
+    current = (one for one in _stored(call, resource_id, [key]) if one.replaced_at is None)
+    rows = sorted(one.row for one in current if not _is_summary(one))
     return [
         BufferMessage(
             id=whole.turn_id or whole.id,
@@ -71,8 +68,15 @@ def read(call: Call, resource_id: str, key: str) -> list[BufferMessage]:
 
 
 def erase(call: Call, resource_id: str, of_keys: Iterable[str]) -> int:
-    refs = {Ref(one.namespace_id, one.id) for one in _stored(call, resource_id, of_keys)}
-    return len(erasure.erase(call.tx, refs) & refs) if refs else 0
+    """Gives how many messages went."""
+    stored = {Ref(one.namespace_id, one.id): one for one in _stored(call, resource_id, of_keys)}
+    gone = erasure.erase(call.tx, stored.keys()) if stored else set()
+    return sum(ref in gone and not _is_summary(one) for ref, one in stored.items())
+
+
+def _is_summary(one: Stored) -> bool:
+    """An LLM's. What a workflow remembers under a key has a subject."""
+    return bool(one.kind == "summary" and one.subject is None)
 
 
 def _stored(call: Call, resource_id: str, of_keys: Iterable[str]) -> list[Stored]:

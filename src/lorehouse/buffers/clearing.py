@@ -105,7 +105,7 @@ def _back_up(call: Call, resource: BufferResource, key: str) -> Window | None:
         updated_at=call.now,
         expires_at=resource.life and call.now + resource.life,
     )
-    buffers.put(call.tx, copy, [encode(message) for message in messages])
-    copy.next, copy.tokens = len(messages), sum(message.tokens for message in messages)
+    buffers.extend(call.tx, call.core.settings.buffers, copy, list(map(encode, messages)), None)
+    copy.tokens = sum(message.tokens for message in messages)
     buffers.create(call.tx, copy)
     return copy

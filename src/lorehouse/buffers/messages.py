@@ -34,13 +34,13 @@ def prepare(resource: BufferResource, given: Sequence[NewMessage], now: int) -> 
     for index, one in enumerate(given):
         if one.role in policy.non_persistable_message_types:
             continue
-        content = _hide(policy, redact(one.content))
+        content = hide(policy, redact(one.content))
         tokens = tokens_of(one.role, content)
         if limit is not None and tokens > limit:
             raise LimitError(
                 f"messages.{index}: has {tokens:,} tokens; all of {resource.id!r} holds {limit:,}"
             )
-        metadata = _hide_within(policy, clean_metadata(one.metadata or {}))
+        metadata = hide_within(policy, clean_metadata(one.metadata or {}))
         if len(json.dumps(metadata, ensure_ascii=False).encode()) > MESSAGE_BYTES:
             raise LimitError(f"messages.{index}.metadata: has more than {MESSAGE_BYTES:,} bytes")
         prepared.append(
@@ -65,7 +65,7 @@ def decode(body: bytes) -> BufferMessage:
     return BufferMessage(**fields | {"at": datetime.fromisoformat(fields["at"])})
 
 
-def _hide(policy: PrivacyPolicy, text: str) -> str:
+def hide(policy: PrivacyPolicy, text: str) -> str:
     """All patterns look at the same text, so that one's mark cannot spoil another's match."""
     spans = sorted(
         found.span()
@@ -87,11 +87,11 @@ def _hide(policy: PrivacyPolicy, text: str) -> str:
     return redact(hidden)
 
 
-def _hide_within(policy: PrivacyPolicy, value: Any) -> Any:
+def hide_within(policy: PrivacyPolicy, value: Any) -> Any:
     if isinstance(value, dict):
-        return {_hide(policy, name): _hide_within(policy, item) for name, item in value.items()}
+        return {hide(policy, name): hide_within(policy, item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_hide_within(policy, item) for item in value]
+        return [hide_within(policy, item) for item in value]
     # A card or phone number may come as a number.
-    hidden = _hide(policy, str(value))
+    hidden = hide(policy, str(value))
     return value if hidden == str(value) else hidden

@@ -43,13 +43,13 @@ def leaving(resource: BufferResource, strategy: str, sizes: Sequence[int]) -> in
     return len(sizes) if sizes and fullness(resource, 1, sizes[-1]) > 1 else count
 
 
-def summary_budget(resource: BufferResource, kept: Sequence[int]) -> int:
+def summary_budget(resource: BufferResource, kept: int, kept_tokens: int) -> int:
     """The tokens that a summary may take beside the messages that stay."""
-    if resource.message_limit is not None and len(kept) >= resource.message_limit:
+    if resource.message_limit is not None and kept >= resource.message_limit:
         return 0
     if resource.token_limit is None:
         return _summary_share(resource)
-    return min(_summary_share(resource), resource.token_limit - sum(kept))
+    return min(_summary_share(resource), resource.token_limit - kept_tokens)
 
 
 def _summary_share(resource: BufferResource) -> int:

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from lorehouse import times
 from lorehouse.buffers.messages import tokens_of
@@ -20,8 +20,9 @@ from lorehouse.recall.tokens import count_tokens
 from lorehouse.records.buffers import BufferMessage
 from lorehouse.store import buffers, memories, texts
 from lorehouse.store.buffers import Window
-from lorehouse.store.database import chunks
-from lorehouse.store.schema import memory
+
+WRITTEN = "summary"
+"""The role of a sentence that an LLM wrote."""
 
 _HEADING = "Earlier in this conversation:"
 _SENTENCE = re.compile(r"\S[^\n]{0,400}?(?:[.!?](?=\s)|[。！？]|$)|\S[^\n]{0,400}", re.MULTILINE)
@@ -39,16 +40,16 @@ class Quote:
 
     @property
     def line(self) -> str:
-        return f"\n{self.role}: {self.text}"
+        return f"\n{self.text}" if self.role == WRITTEN else f"\n{self.role}: {self.text}"
+
+
+def sentences(role: str, text: str, message_id: str | None = None) -> list[Quote]:
+    return [Quote(role, found[0], found.start(), message_id) for found in _SENTENCE.finditer(text)]
 
 
 def choose(earlier: Sequence[Quote], leaving: Sequence[BufferMessage], budget: int) -> list[Quote]:
     """Greedily, the sentence that adds the most rare words for its length."""
-    quotes = [*earlier] + [
-        Quote(message.role, found[0], found.start(), message.id)
-        for message in leaving
-        for found in _SENTENCE.finditer(message.content)
-    ]
+    quotes = [*earlier, *(part for m in leaving for part in sentences(m.role, m.content, m.id))]
     words = [set(_WORD.findall(quote.text.casefold())) for quote in quotes]
     seen_in = Counter(word for some in words for word in some)
     weights = {word: math.log(1 + len(quotes) / count) for word, count in seen_in.items()}
@@ -97,18 +98,13 @@ def load(connection: Connection, window: Window, now: int) -> list[Quote]:
         for whole in memories.fetch(connection, rows)
         if whole.replaced_at is None and memories.is_kept(whole, whole.retention, now)
     }
-    text = memory.texts.c
-    copies = {
-        id: body.decode().strip("\0")
-        for ids in chunks([place["text_id"] for place in window.quotes if "text_id" in place])
-        for id, body in connection.execute(select(text.id, text.body).where(text.id.in_(ids)))
-    }
+    copies = buffers.quote_copies(connection, window)
     quotes = []
     for place in window.quotes:
         if body := bodies.get(place.get("row")):
             sentence = body[place["start"] : place["end"]]
             quotes.append(Quote(place["role"], sentence, place["start"], row=place["row"]))
-        elif copy := copies.get(place.get("text_id")):
+        elif copy := copies.get(place.get("text_id", 0)):
             quotes.append(Quote(place["role"], copy))
     return quotes
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from lorehouse import times
-from lorehouse.buffers import archive, strategies, summaries
+from lorehouse.buffers import archive, quota, strategies, summaries
 from lorehouse.buffers.admission import has_redis, local_namespace, say_if_redis_is_missing
 from lorehouse.buffers.messages import decode, encode
 from lorehouse.buffers.summaries import Quote
@@ -85,6 +85,8 @@ class Change:
         self._first, self._expires_at = self.window.first, self.window.expires_at
         if self.window.has_expired(call.now):
             self.empty()
+        self._summarised = False
+        self._stored, self._size = self.window.held + self.window.archived, self.window.size
 
     def empty(self) -> None:
         buffers.erase_quotes(self._call.tx, self.window)
@@ -95,11 +97,7 @@ class Change:
             return
         call, window, life = self._call, self.window, self._resource.life
         bodies = [encode(message) for message in messages]
-        if window.on_redis:
-            _redis(call).put(window.generation, window.next, bodies, life)
-        else:
-            buffers.put(call.tx, window, bodies)
-        window.next += len(messages)
+        buffers.extend(call.tx, call.core.settings.buffers, window, bodies, life)
         window.tokens += sum(message.tokens for message in messages)
         window.updated_at = call.now
         window.expires_at = None if life is None else call.now + life
@@ -124,21 +122,28 @@ class Change:
         quotes: list[Quote] = []
         if strategy == strategies.SUMMARY:
             earlier = summaries.load(call.tx, window, call.now)
-            quotes = summaries.choose(earlier, gone, strategies.summary_budget(resource, sizes))
+            budget = strategies.summary_budget(resource, len(sizes), sum(sizes))
+            quotes = summaries.choose(earlier, gone, budget)
         rows = archive.add(call, window, gone) if resource.flushing.archive else {}
         summaries.keep(call.tx, window, quotes, rows)
+        self._summarised = bool(quotes and rows)
         window.first += count
         window.tokens = sum(sizes)
+        window.size = sum(len(encode(message)) for message in messages[count:])
         window.flushed_at = call.now
         return count
 
     def commit(self, result: Result) -> Result:
         call, window, namespace_id = self._call, self.window, local_namespace(self._call)
         buffers.save(call.tx, window)
+        if window.held + window.archived > self._stored or window.size > self._size:
+            quota.check(call)
         # Jobs come last, because other writers too lock a namespace before its jobs.
         if shrank := window.first > self._first:
             call.enqueue("erase", namespace_id, namespace_id, run_at=call.now + _ERASE_DELAY)
             buffers.trim(call.tx, window, namespace_id)
+        if self._summarised and call.core.settings.llm.provider is not None:
+            call.enqueue(buffers.SUMMARY_JOB, window.generation, namespace_id)
         if window.expires_at and window.expires_at < (self._expires_at or times.LATEST):
             schedule_sweep(call, window.expires_at)
         call.commit(result)
@@ -155,7 +160,7 @@ class Change:
             )
             self._call.details["lost"] = lost
             # Numbering the rest anew closes the gaps.
-            window.first, window.tokens = window.next, 0
+            window.first, window.tokens, window.size = window.next, 0, 0
             self.add(messages)
         return messages
 
@@ -209,10 +214,7 @@ def _lock(call: Call, resource: BufferResource, key: str) -> Window:
 
 
 def _get(call: Call, window: Window, start: int, stop: int) -> list[BufferMessage]:
-    if window.on_redis:
-        bodies = _redis(call).get(window.generation, start, stop)
-    else:
-        bodies = buffers.get(call.reader, window, start, stop)
+    bodies = buffers.bodies(call.reader, call.core.settings.buffers, window, start, stop)
     return [decode(body) for body in bodies]
 
 

@@ -1,16 +1,19 @@
 """The rows of buffers, and the messages of those that the store holds itself."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
-from lorehouse.store import jobs, texts
-from lorehouse.store.database import insert_new
+from lorehouse.settings.buffers import BufferSettings
+from lorehouse.store import jobs, redis, texts
+from lorehouse.store.database import chunks, insert_new
 from lorehouse.store.schema import memory
 from lorehouse.store.schema.buffers import buffer_messages, buffer_resources, buffer_windows
+
+SUMMARY_JOB = "buffer_summary"
 
 column = buffer_windows.c
 _message = buffer_messages.c
@@ -51,6 +54,7 @@ class Window:
     first: int = 0
     next: int = 0
     tokens: int = 0
+    size: int = 0
     quotes: list[dict[str, Any]] = field(default_factory=list)
     summary_tokens: int = 0
     archived: int = 0
@@ -74,8 +78,13 @@ class Window:
         return self.expires_at is not None and self.expires_at <= now
 
     def empty(self) -> None:
-        self.first, self.tokens, self.expires_at = self.next, 0, None
+        self.first, self.tokens, self.size, self.expires_at = self.next, 0, 0, None
         self.quotes, self.summary_tokens = [], 0
+
+
+def session_of(resource_id: str, key: str) -> str:
+    """Where a key's flushed messages are in long-term memory."""
+    return f"buffer:{resource_id}:{key}"
 
 
 def find(
@@ -86,10 +95,20 @@ def find(
     return None if row is None else Window(**row._asdict())
 
 
+def by_generation(connection: Connection, generation: str) -> Window | None:
+    row = connection.execute(select(buffer_windows).where(column.generation == generation)).first()
+    return None if row is None else Window(**row._asdict())
+
+
 def lock_all(tx: Connection, *conditions: ColumnElement[bool]) -> list[Window]:
     """Always in one order, which avoids deadlocks."""
     statement = select(buffer_windows).where(*conditions).order_by(column.generation)
     return [Window(**row._asdict()) for row in tx.execute(statement.with_for_update())]
+
+
+def lock_generations(tx: Connection, generations: Collection[str]) -> list[Window]:
+    some = chunks(sorted(generations))
+    return [window for chunk in some for window in lock_all(tx, column.generation.in_(chunk))]
 
 
 def create(tx: Connection, window: Window) -> None:
@@ -102,14 +121,31 @@ def save(tx: Connection, window: Window) -> None:
     tx.execute(_SAVE, values)
 
 
-def put(tx: Connection, window: Window, bodies: Sequence[bytes]) -> None:
-    ids = texts.put_many(tx, [(b"", body) for body in bodies])
-    numbered = enumerate(ids, window.next)
-    rows = [{"generation": window.generation, "number": n, "text_id": id} for n, id in numbered]
-    tx.execute(_PUT, rows)
+def extend(
+    tx: Connection,
+    settings: BufferSettings,
+    window: Window,
+    added: Sequence[bytes],
+    life: int | None,
+) -> None:
+    """Put messages at the window's end. They count once the window is saved and committed."""
+    if not added:
+        return
+    if window.on_redis:
+        redis.connect(settings).put(window.generation, window.next, added, life)
+    else:
+        numbered = enumerate(texts.put_many(tx, [(b"", body) for body in added]), window.next)
+        rows = [{"generation": window.generation, "number": n, "text_id": id} for n, id in numbered]
+        tx.execute(_PUT, rows)
+    window.next += len(added)
+    window.size += sum(map(len, added))
 
 
-def get(connection: Connection, window: Window, start: int, stop: int) -> Sequence[bytes]:
+def bodies(
+    connection: Connection, settings: BufferSettings, window: Window, start: int, stop: int
+) -> Sequence[bytes]:
+    if window.on_redis:
+        return redis.connect(settings).get(window.generation, start, stop)
     span = {"generation": window.generation, "start": start, "stop": stop}
     return connection.scalars(_GET, span).all()
 
@@ -125,6 +161,15 @@ def trim(tx: Connection, window: Window, namespace_id: int, *, everything: bool 
         old.append(_message.number < window.first)
     statement = delete(buffer_messages).where(*old).returning(_message.text_id)
     texts.erase(tx, tx.scalars(statement).all())
+
+
+def quote_copies(connection: Connection, window: Window) -> dict[int, str]:
+    """The sentences that a summary holds itself, by their texts' ids."""
+    return {
+        id: body.decode().strip("\0")
+        for ids in chunks([place["text_id"] for place in window.quotes if "text_id" in place])
+        for id, body in connection.execute(select(_text.id, _text.body).where(_text.id.in_(ids)))
+    }
 
 
 def erase_quotes(tx: Connection, window: Window) -> None:

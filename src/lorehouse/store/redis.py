@@ -51,7 +51,9 @@ class Redis:
         with self._explained(), self._client.pipeline() as atomic:
             # Whatever has these numbers is left from a write that never committed.
             atomic.zremrangebyscore(name, start, "+inf")
-            atomic.zadd(name, {body: number for number, body in enumerate(bodies, start)})
+            # With its number in it, a message that is put again is a copy. Else it would move,
+            # and be lost if the write did not commit.
+            atomic.zadd(name, {b"%d %b" % (n, body): n for n, body in enumerate(bodies, start)})
             if life is None:
                 atomic.persist(name)
             else:
@@ -60,7 +62,8 @@ class Redis:
 
     def get(self, generation: str, start: int, stop: int) -> Sequence[bytes]:
         with self._explained():
-            return list(self._client.zrangebyscore(_name(generation), start, stop - 1))
+            members = self._client.zrangebyscore(_name(generation), start, stop - 1)
+        return [member.partition(b" ")[2] for member in members]
 
     def trim(self, generation: str, before: int | None) -> None:
         with self._explained():

@@ -27,6 +27,8 @@ buffer_windows = Table(
     Column("first", BigInteger, nullable=False),
     Column("next", BigInteger, nullable=False),
     Column("tokens", BigInteger, nullable=False),
+    # The messages' bytes, for the quota.
+    Column("size", BigInteger, nullable=False),
     # Where the summary's sentences are, not the sentences: see buffers/summaries.py.
     Column("quotes", JSON, nullable=False),
     Column("summary_tokens", BigInteger, nullable=False),
