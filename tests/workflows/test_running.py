@@ -90,6 +90,21 @@ def test_a_value_cannot_widen_or_bend_a_key(run, memory, user):
     assert memory.buffer_read("m", "u:ana").count == 1
 
 
+@pytest.mark.parametrize(
+    ("key", "user"),
+    [
+        ("{{ .input.user }}", "*"),
+        ("u:{{/* whose */}}{{ .input.user }}", "*"),
+        ("{{ if .input.user }}u:{{ .input.user }}{{ else }}guest:*{{ end }}", "*"),
+        ("u:{{ .input.user }}*", ""),
+    ],
+)
+def test_only_the_author_makes_a_pattern(run, memory, key, user):
+    run(flow(on_key("write", "payload: kept")), {"user": "ana"})
+    result = run(flow(on_key("clear", "clear_config: {confirm: true}", key=key)), {"user": user})
+    assert "would clear other keys" in result.error and memory.buffer_read("m", "u:ana").count == 1
+
+
 def test_what_is_remembered_under_a_key_is_recalled_and_cleared_with_that_key(run):
     recall = flow(on_key("recall", "query: which tea"))
     for user in ("ana", "bo"):
@@ -99,6 +114,14 @@ def test_what_is_remembered_under_a_key_is_recalled_and_cleared_with_that_key(ru
     assert counts == [0, 1]
     everywhere = run(flow("{id: r, type: memory, operation: recall, query: tea}"))
     assert [hit["content"] for hit in everywhere.tasks["r"]["hits"]] == ["Likes green tea."]
+
+
+def test_what_is_remembered_under_a_key_passes_the_privacy_policy(run, memory):
+    more = "payload: Card 4711, remember_config: {metadata: {card: 4711}}"
+    policy = "privacy_policy: {redact_patterns: ['[0-9]{4}']}"
+    run(flow(on_key("remember", more)).replace("max_messages: 4", policy), {"user": "ana"})
+    (kept,) = memory.list()
+    assert (kept.content, kept.metadata) == ("Card [REDACTED]", {"card": "[REDACTED]"})
 
 
 def test_inputs_get_nested_defaults_and_are_checked_first(run):

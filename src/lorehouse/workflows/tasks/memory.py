@@ -8,6 +8,7 @@ from pydantic import Field
 
 from lorehouse.buffers import archive, clearing, reading, writing
 from lorehouse.buffers.compozy import output_of
+from lorehouse.buffers.messages import hide_within
 from lorehouse.core import recalling, remembering
 from lorehouse.core.operation import Operation
 from lorehouse.errors import InvalidInputError
@@ -15,9 +16,10 @@ from lorehouse.records import as_json
 from lorehouse.records.buffers import check_key
 from lorehouse.records.fields import Count, Kind, Kinds, Label, Labels, PageSize, Tags, Time
 from lorehouse.records.resources import AnyCase, Options, Ratio, ResourceId, Strategy
+from lorehouse.store.buffers import session_of
 from lorehouse.workflows.tasks.base import OrTemplate, Task, TaskError, Tools
 from lorehouse.workflows.templates import TemplateError, is_template, parse
-from lorehouse.workflows.templates.library import to_json, to_text
+from lorehouse.workflows.templates.library import Structure, to_json, to_text
 
 if TYPE_CHECKING:
     from lorehouse.workflows.engine import Step
@@ -152,7 +154,7 @@ class MemoryTask(Task):
             arguments["content"] = _text(payload["content"] if is_message else payload)
         elif verb.takes == "query":
             arguments["query"] = renderer.text(self.query)
-        key = None if self.key_template is None else self._key(renderer.text(self.key_template))
+        key = None if self.key_template is None else self._key(renderer.pieces(self.key_template))
         return await step.perform({"key": key, "arguments": arguments})
 
     def perform(self, tools: Tools, request: dict[str, Any]) -> Any:
@@ -162,10 +164,13 @@ class MemoryTask(Task):
             arguments |= {"resource": self.memory_ref, "key": key}
         elif key is not None:
             # It joins what the key has flushed: recalled under that key alone, and cleared with it.
-            arguments["session"] = session = archive.session_of(str(self.memory_ref), key)
+            arguments["session"] = session = session_of(str(self.memory_ref), key)
             if self.operation == "remember":
                 # A fact repeats within its subject, and two keys must never share one memory.
                 arguments |= {"source": archive.SOURCE, "subject": session}
+                policy = tools.client.buffers(self.memory_ref, limit=1)[0].definition.privacy_policy
+                for name in arguments.keys() & {"content", "metadata", "tags"}:
+                    arguments[name] = hide_within(policy, arguments[name])
         operation = _VERBS[self.operation].operation
         result = tools.client.transport.run(operation, arguments, tools.idempotency_key)
         if self.operation == "remember":
@@ -192,15 +197,18 @@ class MemoryTask(Task):
         except TemplateError:
             return  # The check of all templates reports it.
 
-    def _key(self, key: str) -> str:
+    def _key(self, pieces: list[str]) -> str:
+        key = "".join(pieces)
         try:
             check_key(key)
         except ValueError as error:
             raise TaskError(f"the key {error}") from None
-        template = str(self.key_template)
-        is_widened = key.count("*") > template.count("*") and len(parse(template)) > 1
-        if self.operation == "clear" and is_widened:
-            raise TaskError("a value in the key holds a *, which would clear other keys too")
+        values = [piece for piece in pieces if not isinstance(piece, Structure)]
+        if self.operation == "clear" and "*" in key:
+            if any("*" in value for value in values):
+                raise TaskError("a value in the key holds a *, which would clear other keys too")
+            if "" in values:
+                raise TaskError("a value in the key is empty, so its * would clear other keys too")
         return key
 
 

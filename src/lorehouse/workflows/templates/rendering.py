@@ -63,6 +63,10 @@ class Renderer:
             return "" if template is None else str(to_text(self.value(template)))
         return "".join(self._pieces(parse(template)))
 
+    def pieces(self, template: str) -> list[str]:
+        """Its text in parts: the author's own as `Structure`, and one part for each value."""
+        return self._pieces(parse(template))
+
     def _typed(self, nodes: tuple[Node, ...]) -> Any:
         match [node for node in nodes if isinstance(node, Action) or node.strip()]:
             case [Action(Lookup() as path, variables=(), keyword="")]:
