@@ -240,7 +240,8 @@ def test_a_team_server_stands_in(talk, stored, project, new_project, cli, tmp_pa
     with serving(tmp_path / "team.db") as server:
         monkeypatch.chdir(project)
         assert cli("--db", server.url, "--token", "wrong", "connect", "codex").status == 1
-        cli.json("--db", server.url, "--token", server.token, "connect", "codex")
+        connected = cli("--db", server.url, "--token", server.token, "connect", "codex")
+        assert "has the workspace orchard" in connected.out
         tell(talk("codex"), stored)
         assert {hit.author_name for hit in server.owner.list(all=True)} == {"orchard"}
         assert FACT in talk("codex").ask(QUESTION)

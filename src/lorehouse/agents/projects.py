@@ -12,7 +12,7 @@ from lorehouse.agents import files
 from lorehouse.agents.places import Access, Place, editing, record_path
 from lorehouse.client import Client
 from lorehouse.client.transports import Embedded
-from lorehouse.core.access import READ, WRITE, Credentials
+from lorehouse.core.access import AUDIT, MANAGE, OWN, WRITE, Credentials
 from lorehouse.core.operation import Operation
 from lorehouse.errors import NotFoundError, PermissionDeniedError
 
@@ -134,11 +134,11 @@ class _Routing:
         self._close()
 
     def _is_the_users(self, operation: Operation[..., Any], arguments: Mapping[str, Any]) -> bool:
-        if arguments.get("all") or operation.action not in (READ, WRITE):
+        if arguments.get("all") or operation.action in (AUDIT, MANAGE, OWN):
             return True
         if operation.name in ("drain", "jobs", "retry_jobs"):
             return isinstance(self._own.transport, Embedded)  # Their owner sees every job.
-        if operation.action == READ:
+        if operation.action != WRITE:
             return False
         if scope := arguments.get("scope"):
             scopes = map(str, scope if isinstance(scope, list) else [scope])
