@@ -1,13 +1,14 @@
 """`forget`: choose what goes, and say what went."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Unpack
 
 from sqlalchemy import select
 
 from lorehouse.core import erasure, feed
 from lorehouse.core.access import ADMIN, READ, WRITE, Grant, every_grant, narrow
+from lorehouse.core.buffered import Buffered
 from lorehouse.core.call import Call
 from lorehouse.core.lookup import latest, locate, show_all
 from lorehouse.core.operation import operation
@@ -38,35 +39,42 @@ def forget(
 
     `session=` is a conversation and `scope=` a namespace. A phrase matches whatever its case,
     accents and spacing. What was derived from them goes too, and no import brings them back.
+    So do the messages in buffers' windows that match.
     """
     if empty := [name for name, value in filters.items() if value == []]:
         raise InvalidInputError(f"{empty[0]}: is an empty list, which would match everything")
     narrowed = {name for name, value in filters.items() if value is not None and name != "all"}
     if dry_run or phrase:
         call.caller.require(READ)
+    everywhere, buffered = bool(filters.get("all")), None
     if id is not None:
         if narrowed - {"scope"} or phrase or everything:
             raise InvalidInputError("give an id or filters, not both")
         chosen, refused = {_one(call, id, filters)}, 0
     elif narrowed or phrase or everything:
-        chosen, refused = _matching(call, choose(call, filters), phrase, bool(filters.get("all")))
+        selection, holds = choose(call, filters), _matcher(phrase) if phrase else None
+        buffered = Buffered(call, selection, holds, everywhere=everywhere, lock=not dry_run)
+        chosen, refused = _matching(call, selection, holds, everywhere)
     else:
         raise InvalidInputError("say what to forget: an id, a filter, a phrase or `everything`")
 
+    in_windows = buffered.count if buffered else 0
     if dry_run:
         call.details["dry_run"] = True
-        return _preview(
-            call, chosen, refused, reach(call, None, everywhere=bool(filters.get("all")))
-        )
+        preview = _preview(call, chosen, refused, reach(call, None, everywhere=everywhere))
+        return dataclasses.replace(preview, count=preview.count + in_windows)
     gone = erasure.erase(call.tx, chosen)
     if id is None and not phrase and narrowed <= {"scope", "session"}:
-        _forget_people(call, choose(call, filters), bool(filters.get("all")))
+        _forget_people(call, choose(call, filters), everywhere)
     feed.note_forgetting(call, gone & chosen)
+    if buffered:
+        buffered.erase()
     call.wake_worker()
-    call.details["count"] = len(gone)
-    result = Forgotten(count=len(gone), derived=len(gone - chosen), refused=refused)
+    call.details["count"] = count = len(gone) + in_windows
+    result = Forgotten(count=count, derived=len(gone - chosen), refused=refused)
     call.commit(result)
-    if not erasure.scrub(call.core.database):
+    trimmed = buffered is None or buffered.scrub()
+    if not (erasure.scrub(call.core.database) and trimmed):
         return dataclasses.replace(result, erasure_pending=True)
     return result
 
@@ -86,12 +94,12 @@ def _one(call: Call, id: str, filters: Filters) -> Ref:
 
 
 def _matching(
-    call: Call, selection: Selection, phrase: str | None, everywhere: bool
+    call: Call, selection: Selection, holds: Callable[[str], bool] | None, everywhere: bool
 ) -> tuple[set[Ref], int]:
     chosen: set[Ref] = set()
     refused = 0
     for grant in selection.grants:
-        ids = sorted({stored.id for stored in _candidates(call, grant, selection, phrase)})
+        ids = sorted({stored.id for stored in _candidates(call, grant, selection, holds)})
         allowed = set(ids)
         if not (everywhere or call.caller.may_change(grant, [])):
             revisions = memories.having(call.reader, grant.id, "id", ids)
@@ -112,19 +120,23 @@ def _forget_people(call: Call, selection: Selection, everywhere: bool) -> None:
 
 
 def _candidates(
-    call: Call, grant: Grant, selection: Selection, phrase: str | None
+    call: Call, grant: Grant, selection: Selection, holds: Callable[[str], bool] | None
 ) -> Iterator[Stored]:
-    if phrase is None:
+    if holds is None:
         here = select(column.id).where(column.namespace_id == grant.id, *selection.matching())
         yield from call.reader.execute(here)
         return
+    (counters,) = namespaces.read(call.reader, [grant.id])
+    for whole in memories.scan(call.reader, counters, *selection.matching()):
+        if holds(whole.body.decode()):
+            yield whole
+
+
+def _matcher(phrase: str) -> Callable[[str], bool]:
     wanted = _plain(phrase)
     if not wanted:
         raise InvalidInputError("phrase: has nothing to match")
-    (counters,) = namespaces.read(call.reader, [grant.id])
-    for whole in memories.scan(call.reader, counters, *selection.matching()):
-        if wanted in _plain(whole.body.decode()):
-            yield whole
+    return lambda text: wanted in _plain(text)
 
 
 def _plain(text: str) -> str:

@@ -9,17 +9,15 @@ from lorehouse.core.access import Grant
 from lorehouse.core.call import Call
 from lorehouse.core.editing import content_hash
 from lorehouse.core.worker import Run
-from lorehouse.errors import JobError, RateLimitError
 from lorehouse.extraction import prompt
 from lorehouse.extraction.keeping import Keeper
 from lorehouse.extraction.material import Material, gather
 from lorehouse.extraction.requesting import extract
-from lorehouse.llm import UnreachableError, complete
+from lorehouse.llm.jobs import ask
 from lorehouse.settings.llm import EXTRACTING
-from lorehouse.store import extraction, jobs, memories, namespaces
+from lorehouse.store import extraction, memories, namespaces
 from lorehouse.store.memories import column
 
-_RETRY_SECONDS = 60
 _LEFT_FOR = 60 * times.SECOND
 _DROPPED_AFTER = times.DAY
 
@@ -48,7 +46,8 @@ def _extract(run: Run, call: Call, grant: Grant) -> None:
     call.release()
     if material is None:
         return
-    findings = prompt.read(_ask(run, prompt.write(material)), material)
+    reply = ask(run, prompt.INSTRUCTIONS, prompt.write(material), prompt.REPLY_TOKENS)
+    findings = prompt.read(reply, material)
     run.again()
     call.now = times.now()
     counters = namespaces.lock_one(call.tx, grant.id)
@@ -65,31 +64,6 @@ def _extract(run: Run, call: Call, grant: Grant) -> None:
     if grant.scope == "GLOBAL":
         call.details["content_sha256"] = [content_hash(made.content) for made in keeper.stored]
     run.core.audit.write(call.tx, run.core.audit.records(extract, call, call.caller))
-
-
-def _ask(run: Run, text: str) -> str:
-    def other_jobs() -> None:
-        # The worker has one thread, and embedding must not wait for an LLM.
-        if run.ended.is_set():
-            raise JobError("the store was closed while the LLM was at work")
-        run.core.worker.run_one(jobs.due() & (jobs.job.kind != extraction.JOB))
-
-    try:
-        return complete(
-            run.core, prompt.INSTRUCTIONS, text, prompt.REPLY_TOKENS, meanwhile=other_jobs
-        ).text
-    except (RateLimitError, UnreachableError) as error:
-        # These cost nothing, so they use up no attempt: the job shows why it waits, and waits.
-        seconds = error.retry_after if isinstance(error, RateLimitError) else _RETRY_SECONDS
-        with run.core.database.write() as tx:
-            jobs.release(
-                tx,
-                run.job,
-                attempts=run.job.attempts - 1,
-                last_error=str(error),
-                run_at=times.now() + int(seconds * times.SECOND),
-            )
-        raise
 
 
 def _still_holds(tx: Connection, material: Material) -> bool:

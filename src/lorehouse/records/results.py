@@ -93,7 +93,7 @@ class Added:
 @dataclass(frozen=True, kw_only=True)
 class Forgotten:
     count: int
-    """How many memories went, or would go. It includes the `derived` ones."""
+    """How many memories went, or would go. With the `derived` ones and buffered messages."""
     derived: int = 0
     refused: int = 0
     """Matches that were left, because the caller may not change them."""

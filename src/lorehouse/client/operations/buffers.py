@@ -21,6 +21,7 @@ class BufferOperations:
 
 
 JOB_KINDS = {
+    "buffer_summary": JobKind("lorehouse.buffers.rewriting:rewrite", attempts=3),
     "buffer_sweep": JobKind("lorehouse.buffers.jobs:sweep"),
     "buffer_trim": JobKind("lorehouse.buffers.jobs:trim"),
 }
