@@ -3,10 +3,12 @@
 import os
 from pathlib import Path
 
+from lorehouse.paths import user_path
+
 
 def home_folder() -> Path:
     if named := os.environ.get("LOREHOUSE_HOME"):
-        return Path(named).expanduser()
+        return user_path(named)
     from platformdirs import user_data_path
 
     return user_data_path("lorehouse", appauthor=False)

@@ -1,5 +1,6 @@
 """Configuration: `LOREHOUSE_*` variables, then `config.toml` in the home folder."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,12 @@ class Settings(BaseSettings):
 def load_settings() -> Settings:
     path = home_folder() / "config.toml"
     try:
-        return Settings(**_read(path))
+        written = _read(path)
+        own = written.get("db") or str(home_folder() / "lorehouse.db")
+        # The file's token belongs to the file's store, and is sent to no other.
+        if (os.environ.get("LOREHOUSE_DB") or own) != own:
+            written.pop("token", None)
+        return Settings(**written)
     except ValidationError as error:
         faults = "; ".join(
             f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()
