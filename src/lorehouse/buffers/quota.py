@@ -3,6 +3,7 @@
 from sqlalchemy import func, select
 
 from lorehouse.buffers.admission import local_namespace
+from lorehouse.core.annexes import check_quota
 from lorehouse.core.call import Call
 from lorehouse.errors import QuotaError
 from lorehouse.store import namespaces
@@ -31,3 +32,4 @@ def check(call: Call) -> None:
                 f"{counters.name} is full: its quota is {quota:,} {unit}, buffered messages "
                 "included. Nothing was stored; clear some keys, or have an admin raise the quota"
             )
+    check_quota(call.tx, counters, messages, size)

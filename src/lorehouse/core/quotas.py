@@ -19,6 +19,7 @@ from lorehouse.core.access import (
     namespaces_of,
     roles_of_tree,
 )
+from lorehouse.core.annexes import annexes_of
 from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
 from lorehouse.core.tokens import managed
@@ -108,6 +109,11 @@ def set_limits(
     namespaces.save(call.tx, counters)
     if retention_days is not None:
         storing.schedule_sweep(call, counters, call.now)
+    if "retention_days" in wanted:
+        for annex in namespaces.lock(call.tx, annexes_of(call.tx, counters)).values():
+            annex.retention = counters.retention
+            namespaces.save(call.tx, annex)
+            storing.schedule_sweep(call, annex, None if retention_days is None else call.now)
     call.resource = grant.name
     call.details |= wanted
     return _show(call, [grant])[0]

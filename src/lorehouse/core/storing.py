@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from lorehouse import limits
 from lorehouse.core import feed, statements
+from lorehouse.core.annexes import check_quota
 from lorehouse.core.call import Call
 from lorehouse.errors import LimitError, QuotaError
 from lorehouse.store import memories, namespaces
@@ -41,6 +42,7 @@ def save(call: Call, counters: Counters) -> None:
                 f"{counters.name} is full: its quota is {quota:,} {unit}. Nothing was stored; "
                 "forget some memories, or have an admin raise the quota"
             )
+    check_quota(call.tx, counters)
     namespaces.save(call.tx, counters)
 
 
