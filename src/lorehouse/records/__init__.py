@@ -14,6 +14,7 @@ from lorehouse.records.buffers import (
 )
 from lorehouse.records.fields import checked
 from lorehouse.records.inputs import Filters, Note, Turn
+from lorehouse.records.inspection import Interval, Marks, Permissions, Surroundings, Traffic
 from lorehouse.records.people import (
     Answer,
     Listing,
@@ -75,9 +76,11 @@ __all__ = [
     "Forgotten",
     "Heartbeat",
     "Hit",
+    "Interval",
     "Job",
     "LedNamespace",
     "Listing",
+    "Marks",
     "Member",
     "Memory",
     "Namespace",
@@ -86,6 +89,7 @@ __all__ = [
     "Note",
     "Page",
     "Peer",
+    "Permissions",
     "Profile",
     "ProfileLine",
     "Reader",
@@ -95,7 +99,9 @@ __all__ = [
     "Skill",
     "Status",
     "Summary",
+    "Surroundings",
     "Token",
+    "Traffic",
     "Turn",
     "Workspace",
     "as_json",
