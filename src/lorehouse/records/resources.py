@@ -90,9 +90,11 @@ class Persistence(Options):
 
 
 class PrivacyPolicy(Options):
-    redact_patterns: list[Annotated[str, AfterValidator(_pattern)]] = Field([], max_length=64)
+    redact_patterns: list[Annotated[str, AfterValidator(_pattern)]] = Field(
+        default=[], max_length=64
+    )
     non_persistable_message_types: list[Annotated[Label, AfterValidator(str.lower)]] = Field(
-        [], max_length=64
+        default=[], max_length=64
     )
     default_redaction_string: Label = "[REDACTED]"
 

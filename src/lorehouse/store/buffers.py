@@ -196,7 +196,8 @@ def remove_workspace(tx: Connection, workspace_id: str) -> None:
 
 
 def definition(connection: Connection, workspace_id: str, id: str) -> bytes | None:
-    return connection.scalar(_DEFINITION, {"workspace_id": workspace_id, "id": id})
+    body: bytes | None = connection.scalar(_DEFINITION, {"workspace_id": workspace_id, "id": id})
+    return body
 
 
 def definitions(connection: Connection, workspace_id: str) -> Sequence[bytes]:
