@@ -13,6 +13,8 @@ LATEST = 253_402_300_799 * SECOND  # The end of the year 9999, and of `datetime`
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LONGEST_SPELLING = 100
+# 20260302 or 20260302100000, which as Unix times would be in 1970 and 2612.
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
 _ZONE_HOURS = {
     "UTC": 0,
     "UT": 0,
@@ -77,6 +79,8 @@ def _read(value: object) -> datetime:
         return value
     if isinstance(value, date):
         return datetime(value.year, value.month, value.day, tzinfo=UTC)
+    if isinstance(value, int) and _PACKED_DATE.fullmatch(str(value)):
+        value = str(value)
     if isinstance(value, int | float) and not isinstance(value, bool):
         return _from_unix(value)
     if not isinstance(value, str) or len(value) > _LONGEST_SPELLING:

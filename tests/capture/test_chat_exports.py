@@ -81,7 +81,7 @@ def test_claude_without_parents_is_in_order(load, stored):
     assert stored("turn_id") == ["a", "b", "c"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize("value", [[chatgpt()], chatgpt()], ids=["list", "one"])
 def test_a_file_saved_again_reads_the_same(load, stored, encoding, value):
     text = json.dumps(value, indent=2, ensure_ascii=False).replace("\n", "\r\n")

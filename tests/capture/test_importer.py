@@ -30,6 +30,14 @@ def test_a_word_said_many_times_is_kept_each_time(load, monkeypatch):
     assert [load('{"text": "ok"}\n' * 10).added for _ in range(2)] == [10, 0]
 
 
+def test_equal_turns_are_all_kept_wherever_the_batches_end(load, stored, monkeypatch):
+    chat = "\n".join(json.dumps({"session": "ab"[n % 2], "text": "ok"}) for n in range(10))
+    for size, added in ((3, 10), (4, 0), (100, 0)):
+        monkeypatch.setattr(importer, "_USUAL_ITEMS", size)
+        assert load(chat).added == added
+    assert stored("session") == ["a", "b"] * 5
+
+
 def test_what_was_forgotten_stays_out(load, memory, stored):
     load(CHAT)
     load("A note.", "note.md")

@@ -53,5 +53,6 @@ def test_only_a_changed_section_is_added_again(load):
 
 def test_what_is_not_text(load, stored):
     assert [p.line for p in load(b"good\ncaf\xe9\nalso good", "a.txt").problems] == [2]
-    assert load(b"\x7fELF" + b"\0\1" * 99, "program").problems[0].cause == "the file is not text"
+    assert load(b"\x7fELF" + b"\0\1" * 99, "program").problems[0].cause.endswith("not UTF-8 text")
+    assert load("a\nb\n".encode("utf-16"), "b.txt").problems[0].cause.endswith("not UTF-8 text")
     assert stored("content") == ["good\nalso good"]

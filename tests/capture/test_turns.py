@@ -23,7 +23,6 @@ FORMS = {
     "clean": LINES,
     "bom, crlf, blank lines": f"\ufeff\r\n{ONE}\r\n  \r\n{TWO}",
     "joined files": f"\ufeff{ONE}\n\ufeff{TWO}\n",
-    "utf-16": LINES.encode("utf-16"),
     "fenced lines": f"```json\n// Monday\n{LINES}```",
     "fenced holder": f"// Monday\n```json\n{json.dumps({'turns': TURNS}, indent=1)}\n```",
     "float ids": LINES.replace('"id": 1', '"id": 1.0'),
@@ -32,6 +31,7 @@ FORMS = {
     "capitals": renamed(speaker="Author", text="Message", at="createdAt", id="ID"),
     "written dates": LINES.replace("2026-03-02T10:00:00", "March 2, 2026 10:00 AM"),
     "unix times": LINES.replace('"2026-03-02T10:00:00"', str(int(AT.timestamp() * 1000))),
+    "packed dates": LINES.replace('"2026-03-02T10:00:00"', "20260302100000"),
     "date and time": LINES.replace('"at": "2026-03-02T', '"date": "2026-03-02", "time": "'),
     "array": json.dumps(TURNS),
     "indented array": json.dumps(TURNS, indent=2),
@@ -128,3 +128,9 @@ def test_conversations_without_names_stay_apart(load, stored):
 def test_a_bad_turn_in_a_conversation_is_placed(load):
     (problem,) = load(f'{ONE}\n{{"messages": [{TWO}, {{}}]}}').problems
     assert (problem.line, problem.cause) == (2, "item 2: text: is missing")
+
+
+@pytest.mark.parametrize("form", ["clean", "indented array"])
+def test_a_file_that_is_not_utf8_is_named_as_such(load, form):
+    report = load(FORMS[form].encode("utf-16"), "chat.json")
+    assert report.added == 0 and "not UTF-8" in report.problems[0].cause

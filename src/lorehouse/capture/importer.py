@@ -1,5 +1,6 @@
 """Imports files a batch at a time. Each batch is a commit, and the core adds nothing twice."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -7,15 +8,16 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from lorehouse import limits
 from lorehouse.capture.formats import FORMATS, recognise, transcripts
 from lorehouse.capture.formats.base import Entry, Format
 from lorehouse.capture.sources import Problem, Source, find_sources
 from lorehouse.client import Client
+from lorehouse.core.redaction import redact
 from lorehouse.errors import InvalidInputError
+from lorehouse.paths import user_path
 from lorehouse.records import Added, Note, Turn
 
-# Other writers wait for a batch, so it ends here if no conversation is under way.
+# Other writers wait for a batch, so it ends well before the limits.
 _USUAL_ITEMS = 2_000
 _USUAL_CHARS = 4_000_000
 _PROBLEMS_KEPT = 1_000
@@ -58,7 +60,7 @@ class Importer:
             self.memory.add_turns([], scope=self.scope, session=self.session)
         with ExitStack() as cleanup:
             for path in paths:
-                is_history = cache(partial(transcripts.is_history, Path(path).expanduser()))
+                is_history = cache(partial(transcripts.is_history, user_path(path)))
                 for found in find_sources([path], cleanup):
                     if isinstance(found, Problem):
                         self._fail(found)
@@ -146,13 +148,24 @@ class _Batch:
     chars: int = 0
     every_workspace: bool = False
     """What the last header of an export said."""
+    said: Counter[int] = field(default_factory=Counter)
+    """How often each turn with no id has come in this file, by its hash."""
 
     def add(self, entry: Entry) -> None:
         item = entry.item
+        if isinstance(item, Turn) and item.id is None:
+            entry = entry._replace(item=self._numbered(item))
         self.entries.append(entry)
         self.chars += len(str(item.get("content", "")) if isinstance(item, dict) else item.text)
         if _is_header(entry):
             self.every_workspace = isinstance(item, dict) and item.get("all") is True
+
+    def _numbered(self, turn: Turn) -> Turn:
+        """The core counts equal turns within one batch, and a conversation may span several."""
+        same = hash((turn.session, turn.speaker, turn.at, redact(turn.text)))
+        before = self.said[same]
+        self.said[same] += 1
+        return turn.model_copy(update={"occurrence": before}) if before else turn
 
     def ends_before(self, entry: Entry) -> bool:
         if not self.entries:
@@ -160,11 +173,6 @@ class _Batch:
         last, item = self.entries[-1].item, entry.item
         if type(item) is not type(last) or _is_header(entry):
             return True
-        # Turns with no ids are told apart by counting within a batch, so theirs stays whole.
-        counted = isinstance(item, Turn) and item.id is None
-        if counted and getattr(item, "session", None) == getattr(last, "session", None):
-            most_chars = limits.BATCH_CHARS - limits.TEXT_CHARS
-            return len(self.entries) >= limits.BATCH_ITEMS or self.chars > most_chars
         return len(self.entries) >= _USUAL_ITEMS or self.chars > _USUAL_CHARS
 
 

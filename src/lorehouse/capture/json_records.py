@@ -193,6 +193,7 @@ def _document(
             elif start == "{":
                 yield from _object(cursor, source, lists, holders.setdefault(number, {}))
             else:
+                require_decoded(start)
                 yield Record(cursor.value(), line)
     except (InvalidInputError, ValueError, RecursionError) as error:
         yield source.problem(cursor.line, f"{_cause(error)}; the rest of the file was not read")

@@ -1,20 +1,19 @@
 """The files that an import reads: named ones, those in folders, and pipes."""
 
-import io
-import json
 import os
 import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from lorehouse.errors import InvalidInputError
+from lorehouse.paths import user_path
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _NUMERIC_DATE = r"([0-9]{1,2})[/-]([0-9]{1,2})[/-][0-9]{2,4}"
@@ -55,12 +54,9 @@ class Source:
     def suffix(self) -> str:
         return self.path.suffix.lower()
 
-    @contextmanager
-    def text(self) -> Iterator[TextIO]:
+    def text(self) -> TextIO:
         """Bytes that are not text come through as surrogates, so that one line fails, not all."""
-        with self.path.open("rb") as file:
-            encoding = json.detect_encoding(file.peek(4)[:4])
-            yield io.TextIOWrapper(file, encoding, errors="surrogateescape")
+        return self.path.open(encoding="utf-8-sig", errors="surrogateescape")
 
     def unambiguous(self, time: object) -> object:
         """Put a date such as 03/04/2026 month first, as the core reads it. Never by a guess."""
@@ -106,7 +102,7 @@ def require_decoded(text: str) -> None:
 def find_sources(paths: Iterable[str | Path], cleanup: ExitStack) -> Iterator[Source | Problem]:
     """Each file under `paths`, in a stable order. "-" is standard input."""
     for given in map(str, paths):
-        path = Path(given).expanduser()
+        path = user_path(given)
         try:
             if given == "-":
                 yield _spooled(sys.stdin.buffer, cleanup)

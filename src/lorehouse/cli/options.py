@@ -81,7 +81,7 @@ def text_from(words: list[str] | None) -> str:
     if len(data) == most:
         raise LimitError(f"the text is longer than the limit of {limits.TEXT_CHARS:,} characters")
     try:
-        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").rstrip("\n")
+        return data.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
     except UnicodeError as error:
         raise InvalidInputError(f"standard input is not UTF-8: {error}") from None
 

@@ -50,8 +50,8 @@ def add_turns(
         made = _draft(call, turn, "turn", source, session, speaker=turn.speaker, turn_id=turn.id)
         if turn.id is None:
             # Nothing else tells a conversation's second "ok" from its first.
-            occurrence = seen[made.fingerprint]
-            seen[made.fingerprint] += 1
+            occurrence = max(seen[made.fingerprint], turn.occurrence)
+            seen[made.fingerprint] = occurrence + 1
             made.fingerprint = fingerprint(made, dated=turn.at is not None, occurrence=occurrence)
         drafts.append(made)
     return _add_once(call, grant, drafts)

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypedDict
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from lorehouse.records.fields import Kinds, Label, Labels, Metadata, Tags, Text, Time
+from lorehouse.records.fields import Count, Kinds, Label, Labels, Metadata, Tags, Text, Time
 
 
 class _Item(BaseModel):
@@ -50,6 +50,8 @@ class Turn(_Item):
 
     id: Label | None = None
     speaker: Label | None = Field(default=None, validation_alias=AliasChoices("speaker", "role"))
+    occurrence: Count = 0
+    """For a turn with no id: how many equal ones its conversation had before it, in any batch."""
 
 
 class Note(_Item):

@@ -29,8 +29,8 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
     with source.text() as file:
         lines = iter(lambda: file.readline(limits.LINE_BYTES), "")
         start = list(islice(lines, _FRONT_MATTER_LINES))
-        if sum(line.count("\0") for line in start) > max(8, sum(map(len, start)) // 100):
-            yield source.problem(None, "the file is not text")
+        if sum(line.count("\0") for line in start) > max(3, sum(map(len, start)) // 100):
+            yield source.problem(None, "the file is not UTF-8 text")
             return
         shared = {"session": source.session or source.label, "at": _date_in_name(source)}
         for number, written in _front_matter_dates(start):
