@@ -159,3 +159,25 @@ def test_a_name_is_the_same_however_its_accent_was_typed(client):
         [{"text": "one", "session": "Jos\u00e9"}, {"text": "two", "session": "Jose\u0301"}]
     )
     assert client.forget(session="Jos\u00e9").count == 2
+
+
+@pytest.mark.parametrize("forgotten", [0, 2])
+def test_an_upsert_rests_on_the_sources_of_every_revision(client, forgotten):
+    ids = client.add_turns([{"text": text} for text in ("nuts", "tea", "ski")]).ids
+    client.remember("Nothing yet", id="summary")
+    client.remember("Nuts", id="summary", derived_from=ids[:1])
+    client.remember("Reworded", id="summary")
+    client.remember("Ski", id="summary", derived_from=ids[2:])
+    assert client.forget(ids[1]).derived == 0
+    assert client.forget(ids[forgotten]).derived == 1
+
+
+def test_a_shared_memory_does_not_name_its_private_sources(owner, target):
+    owner.add_workspace("ana", parent="default")
+    with lorehouse.open(target, workspace="ana") as ana:
+        ana.remember("Layoffs in March", id="secret-plan")
+        shared = ana.remember("Hiring is paused", scope="TEAM", derived_from=["secret-plan"])
+        seen = [owner.list(), owner.get(shared.id), owner.recall("hiring"), owner.export()]
+        assert "Hiring" in repr(seen) and "secret-plan" not in repr(seen)
+        assert "secret-plan" in repr(ana.export(scope="TEAM"))
+        assert ana.forget("secret-plan").derived == 1

@@ -207,3 +207,38 @@ def test_bad_input_is_refused_by_name(memory, arguments, error, message):
 def test_an_endless_batch_is_refused_at_the_limit(memory):
     with pytest.raises(lorehouse.LimitError, match="10,000 items"):
         memory.add_turns(iter(lambda: {"text": "again"}, None))
+
+
+@pytest.mark.parametrize("by", ["key", "id", "supersedes"])
+def test_a_backdated_correction_leaves_one_fact_for_each_moment(client, by):
+    last = None
+    for city, year in (("Berlin", 2020), ("Paris", 2024), ("Lisbon", 2022)):
+        name = {by: last if by == "supersedes" else "city"}
+        last = client.remember(city, at=f"{year}-01-01", **name).id
+    for year, city in ((2021, "Berlin"), (2023, "Lisbon"), (2025, "Lisbon")):
+        then = f"{year}-01-01"
+        assert contents(client.list(as_of=then)) == [city]
+        assert contents(client.recall("Berlin Paris Lisbon", as_of=then)) == [city]
+    assert contents(client.history(last)) == ["Berlin", "Paris", "Lisbon"]
+
+
+def test_a_date_written_as_a_number_is_no_unix_time(memory):
+    assert memory.remember("Kickoff", at=20260302).at == datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def test_an_upsert_can_correct_another_memory_and_be_sent_again(client):
+    old = client.remember("I work at Initech", pinned=True)
+    client.remember("I have an offer from Globex", id="job")
+    for _ in range(2):
+        new = client.remember("I work at Globex", id="job", supersedes=old.id)
+    assert (new.supersedes, new.pinned, len(client.history(old.id))) == (old.id, True, 3)
+    assert contents(client.list()) == ["I work at Globex"]
+    client.remember("Hooli called", id="other")
+    with pytest.raises(lorehouse.ConflictError, match="already superseded"):
+        client.remember("I work at Hooli", id="other", supersedes=old.id)
+
+
+def test_an_upsert_with_an_earlier_date_holds_from_then(client):
+    for year in (2024, 2020):
+        client.remember("Berlin", id="city", at=f"{year}-01-01")
+        assert contents(client.recall("Berlin", as_of=f"{year}-06-01")) == ["Berlin"]

@@ -80,11 +80,13 @@ def revise(
     lapsed = not memories.is_kept(whole, counters.retention, call.now)
     if same_labels and whole.body.decode() == made.content and not (rivals or lapsed):
         kept = {"pinned": made.pinned, "expires_at": made.expires_at, "at": made.at}
+        if whole.lineage is None:  # With no history to fit into, it holds from its new date.
+            kept["valid_from"] = min(made.at, whole.valid_from)
         amend(call, counters, whole, tags=made.tags, metadata=made.metadata, **kept)
         return int(whole.row)
     if whole.kind == made.kind == "turn":
         made.fingerprint = whole.fingerprint  # It is still that turn of that conversation.
-    made.supersedes = whole.supersedes
+    made.supersedes = rivals[0].id if rivals else whole.supersedes
     storing.replace(call, counters, [whole, *rivals], made)
     tombstones.lift(call.tx, counters.id, made.fingerprint)
     return storing.store(call, counters, [made])[0]

@@ -94,8 +94,9 @@ def _organisation(connection: Connection, spanned: list[Counters]) -> Iterator[R
 def _contents(
     call: Call, spanned: list[Counters], after: tuple[int, ...]
 ) -> Iterator[tuple[Position, Record]]:
+    readable = {counters.id for counters in spanned} | {grant.id for grant in call.caller.grants}
     readers: dict[int, Callable[[Call, Counters, int], Iterator[tuple[int, Record]]]] = {
-        _MEMORIES: partial(_memories, exported={counters.id for counters in spanned}),
+        _MEMORIES: partial(_memories, readable=readable),
         _TOMBSTONES: _tombstones,
     }
     for part, read in readers.items():
@@ -107,37 +108,34 @@ def _contents(
 
 
 def _memories(
-    call: Call, counters: Counters, after: int, exported: set[int]
+    call: Call, counters: Counters, after: int, readable: set[int]
 ) -> Iterator[tuple[int, Record]]:
     kept = memories.kept(counters.retention, call.now)
     for whole in memories.scan(call.reader, counters, kept, after=after):
+        ref = Ref(counters.id, whole.id)
         record = {"type": "memory"} | fields_of(whole)
         record |= {
             "expires_at": times.optional_time(whole.expires_at),
             "valid_from": times.from_micros(whole.valid_from),
             "lineage": whole.lineage,
             "fingerprint": whole.fingerprint.hex(),
-            "bases": _bases(call.reader, Ref(counters.id, whole.id), exported)
-            if whole.is_derived
-            else [],
+            "bases": _bases(call.reader, ref, readable) if whole.is_derived else [],
         }
         yield whole.row, record
 
 
-def _bases(connection: Connection, ref: Ref, exported: set[int]) -> list[list[Record]]:
-    bases = list(derivations.bases(connection, [ref])[ref].values())
+def _bases(connection: Connection, ref: Ref, readable: set[int]) -> list[list[Record]]:
+    """Without the sources that the caller may not read, since even an id can be telling."""
+    bases = derivations.bases(connection, [ref]).get(ref, {}).values()
     used = derivations.by_namespace({source for basis in bases for source in basis})
-    names = {counters.id: counters.name for counters in namespaces.read(connection, used)}
-    # A fingerprint lets a guess at the text be tested, so it goes only where the text does.
-    known = {
-        Ref(namespace_id, stored.id): {"fingerprint": stored.fingerprint.hex()}
-        for namespace_id in used.keys() & exported
-        for stored in memories.having(connection, namespace_id, "id", used[namespace_id])
-    }
-    return [
-        [{"namespace": names[one.namespace_id], "id": one.id} | known.get(one, {}) for one in basis]
-        for basis in bases
-    ]
+    shown: dict[Ref, Record] = {}
+    for counters in namespaces.read(connection, used.keys() & readable):
+        for id in used[counters.id]:
+            shown[Ref(counters.id, id)] = {"namespace": counters.name, "id": id}
+        for stored in memories.having(connection, counters.id, "id", used[counters.id]):
+            shown[Ref(counters.id, stored.id)]["fingerprint"] = stored.fingerprint.hex()
+    listed = ([shown[one] for one in basis if one in shown] for basis in bases)
+    return [basis for basis in listed if basis]
 
 
 def _tombstones(call: Call, counters: Counters, after: int) -> Iterator[tuple[int, Record]]:

@@ -72,15 +72,24 @@ def describe(connection: Connection, rows: Sequence[int]) -> dict[int, dict[str,
     """The fields of a `Memory` for each of these rows that still exists, in their order."""
     wholes = memories.fetch(connection, rows)
     derived = [Ref(whole.namespace_id, whole.id) for whole in wholes if whole.is_derived]
-    sources = {
-        ref: list(dict.fromkeys(source.id for basis in bases.values() for source in basis))
-        for ref, bases in derivations.bases(connection, derived).items()
-    }
+    bases = derivations.bases(connection, derived)
     return {
-        whole.row: fields_of(whole)
-        | {"derived_from": sources.get(Ref(whole.namespace_id, whole.id), [])}
-        for whole in wholes
+        whole.row: fields_of(whole) | {"derived_from": _sources(whole, bases)} for whole in wholes
     }
+
+
+def _sources(whole: Stored, bases: dict[Ref, dict[str, list[Ref]]]) -> list[str]:
+    """A shared memory names only sources beside it, which all of its readers may know of."""
+    if not whole.is_derived:
+        return []
+    is_private = scope_of(whole.namespace) == "LOCAL"
+    shown = (
+        source.id
+        for basis in bases.get(Ref(whole.namespace_id, whole.id), {}).values()
+        for source in basis
+        if is_private or source.namespace_id == whole.namespace_id
+    )
+    return list(dict.fromkeys(shown))
 
 
 def fields_of(whole: Stored) -> dict[str, Any]:

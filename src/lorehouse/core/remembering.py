@@ -81,13 +81,16 @@ def remember(
 
     own = memories.having(call.tx, grant.id, "id", [made.id]) if id else []
     if own:
-        row = _upsert(call, grant, counters, own, made, dated=at is not None, pinned=pinned)
+        other = [latest(corrected)] if corrected and corrected[0].id != made.id else []
+        row = _upsert(call, grant, counters, own, made, other, dated=at is not None, pinned=pinned)
     else:
         row = _add(call, grant, counters, made, corrected, may_repeat=id is None)
     memory = show(call, row)
-    memory = _record_sources(
-        call, grant, memory, row, sources, is_new=memory.id == made.id and not own
-    )
+    is_new = memory.id == made.id and not own
+    is_revised = bool(own) and row not in {one.row for one in own}
+    ref = Ref(grant.id, memory.id)
+    if _record_sources(call, ref, sources, is_new=is_new, is_revised=is_revised):
+        memory = show(call, row)
     note_write(call, grant, memory)
     return memory
 
@@ -141,7 +144,7 @@ def _add(
         return int(repeats[0].row)
     if old:
         check_current(old[0])
-    old = list({one.row: one for one in [*old, *repeats, *_keyed(call, counters, made)]}.values())
+    old = _distinct([*old, *repeats, *_keyed(call, counters, made)])
     if old:
         _check_may_replace(call, grant, old)
         made.supersedes = old[0].id
@@ -162,6 +165,10 @@ def _current(call: Call, counters: Counters, name: str, value: object) -> list[S
 def _keyed(call: Call, counters: Counters, made: Draft) -> list[Stored]:
     keyed = _current(call, counters, "key", made.key) if made.key else []
     return [one for one in keyed if one.subject == made.subject and one.id != made.id]
+
+
+def _distinct(revisions: list[Stored]) -> list[Stored]:
+    return list({one.row: one for one in revisions}.values())
 
 
 def _check_may_replace(call: Call, grant: Grant, old: Sequence[Stored]) -> None:
@@ -190,6 +197,7 @@ def _upsert(
     counters: Counters,
     own: list[Stored],
     made: Draft,
+    corrected: list[Stored],
     *,
     dated: bool,
     pinned: bool | None,
@@ -199,23 +207,33 @@ def _upsert(
     if whole.replaced_at is not None and whole.body.decode() == made.content:
         return int(whole.row)  # The same write again, after another has corrected it.
     check_current(whole)
-    made.pinned = whole.pinned if pinned is None else pinned
+    # Sent again, a correction finds that it has already taken the other's place.
+    corrected = [one for one in corrected if not (one.replaced_at and one.id == whole.supersedes)]
+    for one in corrected:
+        check_current(one)
+    made.pinned = any(one.pinned for one in (whole, *corrected)) if pinned is None else pinned
     made.at = made.at if dated else whole.at
-    made.valid_from = made.at if dated and made.at > whole.at else call.now
-    rivals = _keyed(call, counters, made)
+    made.valid_from = made.at if dated and made.at != whole.at else call.now
+    rivals = _distinct([*corrected, *_keyed(call, counters, made)])
     _check_may_replace(call, grant, rivals)
     return revise(call, counters, whole, made, rivals)
 
 
 def _record_sources(
-    call: Call, grant: Grant, memory: Memory, row: int, sources: list[Ref], *, is_new: bool
-) -> Memory:
-    """Said again from other sources, a memory rests on either; said with none, it stands alone."""
-    ref = Ref(grant.id, memory.id)
-    if sources and (is_new or memory.derived_from):
+    call: Call, ref: Ref, sources: list[Ref], *, is_new: bool, is_revised: bool
+) -> bool:
+    """Gives whether that changed what the memory rests on."""
+    bases = [] if is_new else list(derivations.bases(call.tx, [ref]).get(ref, {}).values())
+    if is_new or is_revised:
+        # Its history holds the old words too, so it needs the old sources as well as the new.
+        if sources and bases:
+            derivations.stand_alone(call.tx, [ref])
+        for basis in (bases or [[]]) if sources else ():
+            derivations.add_basis(call.tx, ref, [*basis, *sources])
+        return bool(sources)
+    # Said again from other sources, a memory rests on either; said with none, it stands alone.
+    if bases and sources:
         derivations.add_basis(call.tx, ref, sources)
-    elif memory.derived_from:
+    elif bases:
         derivations.stand_alone(call.tx, [ref])
-    else:
-        return memory
-    return show(call, row)
+    return bool(bases)
