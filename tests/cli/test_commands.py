@@ -166,3 +166,30 @@ def test_every_command_has_help_and_a_place_in_the_manual(cli, name, request):
     if not COMMANDS[name].direct:
         assert f"Usage: lorehouse {name}" in cli(name, "--help").out
     assert f"`{name}" in (request.config.rootpath / "docs" / "cli.md").read_text(encoding="utf-8")
+
+
+def test_a_mistyped_store_does_not_pass_for_one_without_the_answer(cli, tmp_path):
+    cli("remember", "Something.", "--no-wait")
+    assert cli("list", "--tag", "none").err == "Nothing found.\n"
+    for command in (["list"], ["recall", "something"]):
+        assert f"no memories in {tmp_path}" in cli("--db", tmp_path / "typo.db", *command).err
+
+
+def test_a_name_may_start_with_a_tilde(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~draft.md").write_text("A note.")
+    assert cli.json("--db", "~copy.db", "import", "~draft.md", "--no-wait")["added"] == 1
+    assert (tmp_path / "~copy.db").exists()
+
+
+def test_the_configured_token_goes_to_the_configured_store_alone(cli, home, server, monkeypatch):
+    config = home / "config.toml"
+    config.write_text(f'db = "{server.url}"\ntoken = "{server.token}"\n')
+    assert cli.texts("list") == []
+    config.write_text(f'db = "{home / "team.db"}"\ntoken = "{server.token}"\n')
+    assert "token" in cli("--db", server.url, "list").err
+    monkeypatch.setenv("LOREHOUSE_DB", server.url)
+    assert "token" in cli("list").err
+    monkeypatch.delenv("LOREHOUSE_DB")
+    monkeypatch.setenv("LOREHOUSE_TOKEN", server.token)
+    assert cli.texts("--db", server.url, "list") == []

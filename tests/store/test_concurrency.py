@@ -3,12 +3,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
 
 import lorehouse
 from lorehouse.core.remembering import remember
+from lorehouse.store.opening import connect
 
 WRITER = """
 import sys, lorehouse
@@ -101,3 +103,14 @@ def test_threads_handles_and_memory_stay_flat(tmp_path):
     threads, handles, blocks = use(5, 20)
     for after in (use(1, 1000), use(100, 0)):
         assert after[0] <= threads and after[1] <= handles and after[2] < blocks + 5000
+
+
+def test_a_deadlock_does_not_read_as_a_dead_server(postgres):
+    database = connect(postgres.new_database())
+    deadlock = "DO $$ BEGIN RAISE 'stuck' USING ERRCODE = 'deadlock_detected'; END $$"
+    with (
+        closing(database),
+        pytest.raises(lorehouse.UnavailableError, match="ran into another"),
+        database.write() as tx,
+    ):
+        tx.exec_driver_sql(deadlock)

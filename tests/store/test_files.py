@@ -81,3 +81,10 @@ def test_the_default_store_and_its_settings_are_in_the_home_folder(home, tmp_pat
         lorehouse.open()
     with pytest.raises(lorehouse.StoreError, match="closed"):
         memory.list()
+
+
+def test_a_store_that_has_lost_its_format_is_called_damaged(tmp_path):
+    lorehouse.open(tmp_path / "store.db").close()
+    run_sql(tmp_path / "store.db", "DELETE FROM lorehouse_version")
+    with pytest.raises(lorehouse.StoreError, match="damaged"):
+        lorehouse.open(tmp_path / "store.db")

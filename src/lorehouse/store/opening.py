@@ -55,7 +55,9 @@ def _revision(connection: Connection, where: str) -> str | None:
     """The store's revision, or None where a store can be created."""
     tables = set(inspect(connection).get_table_names())
     if VERSION_TABLE in tables:
-        revision: str = connection.execute(select(_versions)).scalar_one()
+        revision: str | None = connection.scalar(select(_versions))
+        if revision is None:
+            raise StoreError(f"{where} is damaged (it names no format); restore it from a backup")
         if revision > REVISION:
             raise StoreError(
                 f"{where} was written by a newer Lorehouse (format {revision}; this one reads up "

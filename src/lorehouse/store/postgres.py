@@ -46,6 +46,8 @@ class PostgresDatabase(Database):
     def explain(self, error: BaseException) -> StoreError:
         # Only the first line: the detail that follows may quote a row.
         cause = str(error).partition("\n")[0]
+        if getattr(error, "sqlstate", None) in _COLLISIONS:
+            return UnavailableError("the write ran into another and was undone; try again")
         driver = self.engine.dialect.loaded_dbapi
         if isinstance(error, driver.OperationalError | driver.InterfaceError):
             return UnavailableError(
@@ -55,5 +57,6 @@ class PostgresDatabase(Database):
         return StoreError(f"the database refused: {cause}")
 
 
+_COLLISIONS = ("40001", "40P01")  # A serialization failure, and a deadlock.
 # Writers wait on row locks and then read what they waited for, whatever the server's default.
 _BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"

@@ -46,6 +46,8 @@ def recall(
     options: dict[str, Any] = filters | {"now": now, "as_of": as_of}
     with run.open() as memory:
         hits = memory.recall(text_from(query), limit=limit, **options)
+        if not (hits or run.json):
+            _say_nothing_found(memory, filters)
     if run.json:
         output.print_json(hits)
         return
@@ -53,8 +55,16 @@ def recall(
         views.print_memory(hit, hit.span)
         if explain:
             views.print_explanation(hit)
-    if not hits:
+
+
+def _say_nothing_found(memory: "Client", filters: dict[str, Any]) -> None:
+    """A mistyped --db makes a new store, which must not pass for one that lacks the answer."""
+    if filters["all"] or memory.list(limit=1):
         output.note("Nothing found.")
+        return
+    status = memory.status()
+    where = f" in {status.store}" if status.store else ""
+    output.note(f"Nothing found: {status.workspace} has no memories{where}.")
 
 
 @with_filters
@@ -103,7 +113,7 @@ def list_memories(
         for hit in shown:
             views.print_memory(hit)
         if hit is None:
-            output.note("Nothing found.")
+            _say_nothing_found(memory, filters)
         elif next(hits, None):
             output.note("There are more; raise --limit to see them.")
 

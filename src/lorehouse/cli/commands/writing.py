@@ -86,6 +86,8 @@ def edit(
         "pinned": pinned,
         "expires_at": expires_at,
     }
+    if tag and no_tags:
+        raise InvalidInputError("give --tag or --no-tags, not both")
     if not no_expiry and all(value is None for value in changes.values()):
         raise InvalidInputError("say what to change: new text, or an option such as --tag or --pin")
     run = invocation(ctx)
@@ -106,7 +108,7 @@ def forget(
     *,
     filters: dict[str, Any],
 ) -> None:
-    """Erase one memory, or all that the options match, with its history. There is no undo."""
+    """Erase one memory, or all that the options match, with every edit. There is no undo."""
     run = invocation(ctx)
     chosen: dict[str, Any] = filters | {"phrase": phrase, "everything": everything}
     with run.open() as memory:
