@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from lorehouse.core.places import names_a_place
 from lorehouse.recall.english import STOP_WORDS
 from lorehouse.recall.terms import fold
 from lorehouse.store import statements
@@ -65,24 +66,28 @@ _NOT = r"(?:(?:do not|don't|no longer|never) )?"
 _I = rf"i(?:'ve| have)? {_NOW}{_NOT}{_NOW}"
 _I_AM = rf"(?:i'm|i am|im) {_NOW}(?:not |no longer )?"
 _FILLER = r"(?!(?:bit|little|lot|tad|big fan|huge fan|fan)\b)"
-_NAMED = r"(?!(?:an?|my|this|that|home|night|least|hours|fear)\b|the (?-i:[a-z])|\d)"
+_NAMED = r"(?!(?:an?|my|this|that|home|night|least|hours|fear|scale|free|now)\b|the (?-i:[a-z])|\d)"
 
 # A person has one of each of these at a time, so a later statement corrects an earlier one.
 _SINGLE = {
-    "name": r"my name(?:'s| is)|(?:please |you can )?call me (?-i:[A-Z])|i go by ",
+    "name": r"my name(?:'s| is)|(?:(?:please |you can )?call me|i go by) (?!\w+day\b|asap\b)"
+    r"[\"`]?(?-i:[A-Z])",
     "pronouns": r"my pronouns are",
-    "age": rf"{_I_AM}\d\d(?: years old|[,.!](?!\d)|$)|{_I}turned \d\d\b",
-    "home": rf"{_I}(?:live|reside) in {_NAMED}|{_I_AM}(?:based|living) in {_NAMED}"
-    rf"|{_I}(?:moved|relocated) (?:back )?to (?-i:[A-Z])",
+    "age": rf"{_I_AM}\d\d(?: years old|[,.!](?!\d)|$)"
+    rf"|{_I}turned \d\d(?:[,.!](?!\d)|$| (?:today|yesterday|last|this|in|on|years)\b)",
+    "home": rf"{_I}(?:live|reside) in {_NAMED}|{_I_AM}(?:based|living) in {_NAMED}",
     "origin": rf"{_I_AM}(?:originally )?from |i grew up in ",
     "employer": rf"{_I}work (?:at|for) {_NAMED}|{_I_AM}working (?:at|for) {_NAMED}"
-    rf"|{_I}(?:started|got|took) (?:a (?:new )?job|working) at ",
-    "occupation": rf"{_I}work as |{_I_AM}working as |my (?:job|role|title) is ",
+    rf"|{_I}(?:started|got|took) (?:a (?:new )?job|working) at "
+    rf"|{_I}(?:quit|left|lost) my job\b",
+    "occupation": rf"(?:{_I}work as|{_I_AM}working as) (?!\w+ as\b|usual|if\b)"
+    r"|my job title is |my (?:job|role|title) is (?:an? |(?-i:[A-Z]))",
     "diet": rf"{_I_AM}(?:an? )?(?:vegan|vegetarian|pesc[ae]tarian)\b",
     "time zone": r"my time ?zone is",
 }
 # Of these there may be many, told apart by the words that follow.
 _MANY = {
+    "move": rf"{_I}(?:moved|relocated) (?:back |house )?(?:from [^,.]{{1,40}}? )?to ",
     "taste": rf"{_I}{_NOW}(?:like|love|enjoy|prefer|adore|hate|dislike|can't stand) "
     rf"|{_I_AM}(?:into|a (?:big |huge )?fan of|interested in(?! \w+ing\b)|passionate about) ",
     "health": rf"{_I_AM}(?:allergic|intolerant) to |i was diagnosed with ",
@@ -112,6 +117,7 @@ _FIRST_PERSON = re.compile(r"\b(?:[Ii]m?|[Mm]y|[Cc]all me)\b")
 _ANY_CLAIM = re.compile("|".join([_OWNED, *_PATTERNS.values()]), re.I)
 _GREETING = re.compile(r"hi|hello|hey", re.I)
 _DENIED = re.compile(r"\b(?:not|don't|never)\b", re.I)
+_LONG_AGO = re.compile(r"\b(?:19|20)\d\d\b|\b(?:years ago|when i was|as a)\b", re.I)
 _SUPPOSED = re.compile(r"\b(?:if|suppose|imagine|said|says|told|claims?|wrote)\b", re.I)
 # "I love that" is a remark on the conversation, not on its speaker.
 _POINTING = re.compile(
@@ -121,8 +127,8 @@ _PADDING = STOP_WORDS | {"anymore", "longer", "now", "really", "lot", "days", "m
 
 SINGLE = tuple(_SINGLE)
 TRAITS = "traits"
-"""In the index, the matter of every statement on someone's nature, health or family."""
-_TRAIT_TOPICS = ("being:", "health:", "family:")
+"""In the index, the matter of every statement on someone's nature, health, family or moves."""
+_TRAIT_TOPICS = ("being:", "health:", "family:", "move:")
 
 
 class Statement(NamedTuple):
@@ -194,10 +200,20 @@ def _matter(claim: re.Match[str], rest: str) -> str | None:
     topic = _TOPICS[int(str(claim.lastgroup)[1:])]
     if topic == "called":
         return "name" if _GREETING.match(claim["lead"]) else f"being:{_about(rest)}"
+    if topic == "move":
+        return None if _DENIED.search(claim[0]) else _move(rest)
     # "I don't live in Paris" corrects nothing, but "I don't live in Paris anymore" does.
     if topic in _SINGLE and (not _DENIED.search(claim[0]) or re.search("any ?more|now", rest)):
         return topic
     return f"{topic}:{about}" if not _POINTING.match(rest) and (about := _about(rest)) else None
+
+
+def _move(rest: str) -> str | None:
+    """In doubt a move corrects nothing: two dated lines do less harm than a hidden home."""
+    is_place = names_a_place(rest)
+    if is_place and not _LONG_AGO.search(rest):
+        return "home"
+    return f"move:{_about(rest)}" if is_place or rest[:1].isupper() else None
 
 
 def _about(rest: str) -> str:
