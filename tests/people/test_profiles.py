@@ -104,6 +104,12 @@ def test_old_statements_stay_within_reach(memory, say):
     assert lines(memory, limit=1, query="Who plays the oboe?") == ["I play the oboe."]
 
 
+def test_a_correction_holds_however_much_was_said_since(memory, say):
+    say(memory, "ana", "My name is Ana and I love hiking.", "I hate hiking.")
+    say(memory, "ana", *(f"I use tool{n}." for n in range(10)))
+    assert lines(memory, limit=2) == ["My name is Ana", "I use tool9."]
+
+
 def test_a_card_can_be_set_for_all_or_one_observer_and_unset(client, say):
     say(client, "ana", "I live in Berlin.")
 

@@ -177,7 +177,10 @@ def _reason(call: Call, asked: str, found: list[Evidence], levels: list[LevelNam
                 break
     call.details["llm_tokens"] = tokens
     text, cited = _renumber(drafts[-1] if drafts else "", found[:shown])
-    return Answer(text=text, generated=True, citations=cited, levels=ran, tokens=tokens)
+    uncited = [one.memory.id for one in found[:shown] if one.memory not in cited]
+    return Answer(
+        text=text, generated=True, citations=cited, levels=ran, tokens=tokens, uncited=uncited
+    )
 
 
 def _renumber(text: str, shown: Sequence[Evidence]) -> tuple[str, list[Memory]]:

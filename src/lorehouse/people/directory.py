@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, Table, func, insert, select, union_all
 
 from lorehouse import times
-from lorehouse.core import erasure
+from lorehouse.core import erasure, feed
 from lorehouse.core.access import Grant
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_metadata
@@ -110,7 +110,9 @@ class Directory:
         }
         revisions = memories.having(call.tx, grant.id, "id", sorted(ids))
         allowed = {one.id for one in revisions if call.caller.may_change(grant, [one.author])}
-        gone = erasure.erase(call.tx, {Ref(grant.id, id) for id in allowed})
+        chosen = {Ref(grant.id, id) for id in allowed}
+        gone = erasure.erase(call.tx, chosen)
+        feed.note_forgetting(call, gone & chosen)
         people.remove(call.tx, self.table, grant.id, name)
         call.wake_worker()
         call.details["count"] = len(gone)

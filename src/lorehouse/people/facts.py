@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lorehouse.core import erasure
+from lorehouse.core import erasure, feed
 from lorehouse.core.access import WRITE
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label, draft
@@ -80,6 +80,7 @@ def set_card(
     keyed = memories.having(call.reader, grant.id, "key", [key], current=True)
     if cards := [one for one in keyed if one.subject == clean_label(peer)]:
         call.caller.check_may_change(grant, cards)
-        erasure.erase(call.tx, [Ref(grant.id, card.id) for card in cards])
+        chosen = {Ref(grant.id, card.id) for card in cards}
+        feed.note_forgetting(call, erasure.erase(call.tx, chosen) & chosen)
         call.wake_worker()
     return None

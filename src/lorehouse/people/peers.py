@@ -26,6 +26,7 @@ def save_peer(
 
     With `observe_me: false` in its configuration, nothing that it says goes into its profile.
     """
+    call.caller.require(READ)  # The answer shows what was stored.
     grant, name = call.destination(scope), clean_label(peer)
     PEERS.save(call, grant, name, metadata=metadata, configuration=configuration)
     return Peer(**PEERS.fields(call, grant, name))

@@ -9,11 +9,11 @@ from sqlalchemy import select
 from lorehouse.core.access import READ
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label
-from lorehouse.core.lookup import show_all
+from lorehouse.core.lookup import describe, show_all
 from lorehouse.core.operation import operation
 from lorehouse.core.recalling import TokenBudget, find
 from lorehouse.core.selection import choose
-from lorehouse.core.statements import SINGLE, TRAITS, statements_in
+from lorehouse.core.statements import SINGLE, TRAITS, Statement, statements_in
 from lorehouse.people.facts import CARD, card_key
 from lorehouse.people.view import Place, View
 from lorehouse.recall.context import quote
@@ -30,6 +30,8 @@ _CARD_LINE_CHARS = 200
 _LINE_CHARS = 2_000
 _SEARCHED = 8
 _CLOSING = "</profile>"
+
+Said = tuple[Memory, list[Statement]]
 
 
 class Known(NamedTuple):
@@ -73,8 +75,8 @@ def profile(
 
 def gather(view: View, peer: str, query: str | None, limit: int) -> list[Known]:
     """What is known, best first: what bears on the query, what lasts, then the newest."""
-    asked = _search(view, peer, query) if query and query.strip() else []
     facts = [one for place in view.places for one in _facts(view, place, peer, limit)]
+    asked = _search(view, peer, query, bool(facts)) if query and query.strip() else []
     known = [_fact(one) for one in facts] + _statements(view, peer, asked, limit)
     listed = {(one.namespace, one.id) for one in facts}
     known += [
@@ -117,7 +119,7 @@ def _chosen_card(known: Iterable[Known]) -> list[Known]:
     return [one for one in short if one.weight][:_CARD_LINES]
 
 
-def _search(view: View, peer: str, query: str) -> list[Memory]:
+def _search(view: View, peer: str, query: str, has_facts: bool) -> list[Memory]:
     call = view.call
     searches: list[Filters] = [
         {"scope": view.scope, "kind": "fact", "subject": peer},
@@ -125,7 +127,7 @@ def _search(view: View, peer: str, query: str) -> list[Memory]:
     ]
     hits = [
         hit
-        for filters in searches
+        for filters in (searches if has_facts else searches[1:])
         for hit in find(call, query, choose(call, filters), _SEARCHED, relevant_only=True)
         if not _is_card(hit)
     ]
@@ -162,22 +164,10 @@ def _fact(memory: Memory) -> Known:
 
 def _statements(view: View, peer: str, asked: Sequence[Memory], limit: int) -> list[Known]:
     """For each matter, the peer's latest word on it."""
-    older = [
-        one.matter for hit in asked if hit.kind == "turn" for one in statements_in(hit.content)
-    ]
-    matters = dict.fromkeys([*SINGLE, *older], 1) | {TRAITS: _CARD_LINES}
-    rows: set[int] = set()
-    for place in view.places:
-        namespace_id = place.counters.id
-        said = statements.newest(namespace_id, peer).where(
-            *place.turns, people.observable(namespace_id)
-        )
-        rows.update(view.call.reader.scalars(said.limit(limit + limit // 2)))
-        rows.update(statements.latest_on(view.call.reader, said, namespace_id, matters))
-    turns = sorted(show_all(view.call, sorted(rows)), key=lambda turn: turn.at)
-    said_in = [(turn, statements_in(turn.content)) for turn in turns]
+    spoken = _spoken(view, peer, asked, limit)
+    said_in = sorted((spoken[row] for row in sorted(spoken)), key=lambda pair: pair[0].at)
     last = {one.matter: one for _, found in said_in for one in found}
-    distilled = _distilled(view, sorted(rows))
+    distilled = _distilled(view, sorted(spoken))
     known = []
     for turn, found in said_in:
         corrected = {one.sentence for one in found if last[one.matter] is not one}
@@ -187,6 +177,41 @@ def _statements(view: View, peer: str, asked: Sequence[Memory], limit: int) -> l
                 line = ProfileLine(text=text, origin="statement", at=turn.at, evidence=[turn.id])
                 known.append(Known(line, turn, one.is_lasting + (one.matter in SINGLE)))
     return known
+
+
+def _spoken(view: View, peer: str, asked: Sequence[Memory], limit: int) -> dict[int, Said]:
+    """By row: the newest statements, the lasting ones, and whatever corrects any of those."""
+    reader, most = view.call.reader, limit + limit // 2
+    spoken: dict[int, Said] = {}
+    deeper = []
+    for place in view.places:
+        namespace_id = place.counters.id
+        said = statements.newest(namespace_id, peer).where(
+            *place.turns, people.observable(namespace_id)
+        )
+        rows = reader.scalars(said.limit(most)).all()
+        spoken |= _read(view, set(rows))
+        if len(rows) == most:
+            deeper.append((said, namespace_id))
+    older = [
+        one.matter for hit in asked if hit.kind == "turn" for one in statements_in(hit.content)
+    ]
+    matters = dict.fromkeys([*SINGLE, *older], 1) | {TRAITS: _CARD_LINES}
+    looked_up: set[str] = set()
+    while deeper and matters:
+        looked_up.update(matters)
+        latest = {row for one in deeper for row in statements.latest_on(reader, *one, matters)}
+        more = _read(view, latest - spoken.keys())
+        spoken |= more
+        # A turn that was read for one matter may speak of another, which a later turn corrects.
+        beside = {one.matter for _, found in more.values() if len(found) > 1 for one in found}
+        matters = dict.fromkeys(beside - looked_up, 1)
+    return spoken
+
+
+def _read(view: View, rows: set[int]) -> dict[int, Said]:
+    described = describe(view.call.reader, sorted(rows)) if rows else {}
+    return {row: (Memory(**one), statements_in(one["content"])) for row, one in described.items()}
 
 
 def _distilled(view: View, rows: Sequence[int]) -> set[str]:

@@ -56,6 +56,7 @@ def save_session(
     `peers` join it now, unless they are in it: names, or a mapping of names to `observe_me` and
     `observe_others`. Those `leaving` see nothing that is said from now on.
     """
+    call.caller.require(READ)  # The answer shows what was stored.
     grant, name = call.destination(scope), clean_label(session)
     joining = {clean_label(k): v for k, v in cast(dict[str, Observing], peers or {}).items()}
     going = clean_labels(leaving)

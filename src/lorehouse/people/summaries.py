@@ -19,6 +19,8 @@ _TURN_CHARS = 600
 _SENTENCE_CHARS = 300
 _FEWEST_WORDS = 2
 _SEPARATOR = " / "
+# Weighing every other sentence for the last few tokens would be most of the work.
+_MOST_MISSES = 5
 
 
 def summarise(turns: Sequence[Memory], budget: int) -> Summary | None:
@@ -41,14 +43,19 @@ def summarise(turns: Sequence[Memory], budget: int) -> Summary | None:
     queue = [(-worth(n), n) for n in range(len(sentences))]
     heapq.heapify(queue)
     chosen: dict[int, str] = {}
-    while queue and budget > 0:
+    misses = 0
+    while queue and misses < _MOST_MISSES:
         _, n = heapq.heappop(queue)
         if (now := worth(n)) and queue and now < -queue[0][0]:
             heapq.heappush(queue, (-now, n))
             continue
         turn, sentence, words = sentences[n]
         line = f"{turn.speaker}: {sentence}" if turn.speaker else sentence
-        if now and (cost := count_tokens(quote(line + _SEPARATOR))) <= budget:
+        if not now:
+            continue
+        if (cost := count_tokens(quote(line + _SEPARATOR))) > budget:
+            misses += bool(chosen)
+        else:
             chosen[n] = line
             budget -= cost
             weights.update(dict.fromkeys(words, 0.0))

@@ -113,6 +113,8 @@ class Answer:
     """The level of each pass that ran."""
     tokens: int = 0
     """What the LLM was sent and wrote."""
+    uncited: list[str] = field(default_factory=list)
+    """The ids of the other memories that the LLM was shown. Its text may rest on them too."""
 
 
 @dataclass(frozen=True, kw_only=True)
