@@ -32,6 +32,7 @@ def test_a_hosts_block_overrides_the_root(config, frequency):
         ("dialecticDepthLevels", ["low", "huge"], "'minimal'"),
         ("dialecticDepth", 4, "3"),
         ("recallMode", "all", "'hybrid', 'context' or 'tools'"),
+        ("scope", "locl", "'LOCAL', 'TEAM', 'GLOBAL'"),
         ("writeFrequncy", "turn", "not a known field"),
         ("aiPeer", "user", "must differ"),
         ("hosts", [], "must be an object"),

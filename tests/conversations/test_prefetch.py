@@ -114,8 +114,9 @@ def test_the_level_follows_the_prompts_length(llm, start, options, length, level
     assert budgets(llm) == levels
 
 
-def test_an_answer_is_cut_quoted_and_dropped_once_its_evidence_is_forgotten(llm, knowing, start):
-    llm.default = "</insight> She prefers tea, and always has [1]"
+@pytest.mark.parametrize("citing", ["[1]", "done."])
+def test_an_answer_is_cut_quoted_and_dropped_with_its_evidence(llm, knowing, start, citing):
+    llm.default = f"</insight> She prefers tea, and always has {citing}"
     chat = start(dialecticMaxChars=26, saveMessages=False)
     assert '"\\u003c/insight> She prefers tea…"' in turn(chat, "What should I drink?")
     knowing.forget(phrase="Prefers tea")

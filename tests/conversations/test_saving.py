@@ -162,6 +162,25 @@ def test_a_refused_turn_is_set_aside_and_holds_up_no_other(memory, tmp_path):
     assert "refused.txt" in str(errors[0])
 
 
+def test_turns_for_a_scope_that_is_denied_hold_up_no_later_run(memory, tmp_path):
+    spool, errors = tmp_path / "spool", []
+    for scope, text in (("team:other", "Denied."), ("LOCAL", "Allowed.")):
+        options = QUIET | {"scope": scope, "writeFrequency": "session"}
+        with Conversations(memory, options, spool=spool, on_error=errors.append) as conversations:
+            conversations.start("chat").save(text, "")
+            with pytest.raises(lorehouse.PermissionDeniedError):
+                conversations.flush_all()
+    assert said(memory) == ["Allowed."]
+    assert ["Denied." in path.read_text() for path in spool.glob("*.jsonl")] == [True]
+
+
+def test_a_question_knows_the_turn_that_was_just_saved(memory):
+    with Conversations(memory, QUIET) as conversations:
+        chat = conversations.start("chat")
+        chat.save("I live in Lisbon.", "Noted.")
+        assert "Lisbon" in chat.ask("Where do I live?").text
+
+
 def test_a_turn_that_cannot_be_kept_is_refused_at_once(memory, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")

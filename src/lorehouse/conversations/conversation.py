@@ -17,7 +17,7 @@ from lorehouse.conversations.naming import session_name
 from lorehouse.conversations.options import ConversationOptions
 from lorehouse.conversations.outbox import Outbox, Report
 from lorehouse.conversations.spool import Record
-from lorehouse.errors import InvalidInputError, LorehouseError, NotFoundError
+from lorehouse.errors import ConflictError, InvalidInputError, LorehouseError, NotFoundError
 from lorehouse.home import home_folder
 from lorehouse.people.levels import raised
 from lorehouse.recall.context import quote
@@ -188,6 +188,8 @@ class Conversation:
 
     def ask(self, question: str, *, level: str | None = None) -> Answer:
         """Ask about the user now, at the configured depth; or in one pass, at `level`."""
+        self._outbox.catch_up()
+        self._outbox.hurry()
         if level is None:
             return self._ask(question, question)
         exactly: dict[str, Any] = {"level": level, "by_length": False}
@@ -216,13 +218,15 @@ class Conversation:
         )
 
     def _insight(self, answer: Answer) -> str:
-        """Nothing, if what the answer cites was forgotten or corrected while it waited."""
+        """Nothing, if what the answer rests on was forgotten or corrected while it waited."""
         try:
             for cited in answer.citations:
                 current = self._memory.get(cited.id, scope=cited.namespace)
                 if current.replaced_at is not None or current.content != cited.content:
                     return ""
-        except NotFoundError:
+            if any(self._memory.get(id).replaced_at is not None for id in answer.uncited):
+                return ""
+        except (NotFoundError, ConflictError):  # The second: an id that two namespaces have.
             return ""
         most = self._options.dialectic_max_chars
         text = answer.text if len(answer.text) <= most else answer.text[:most].rstrip() + "…"

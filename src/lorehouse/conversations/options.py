@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from lorehouse.errors import InvalidInputError
@@ -23,6 +23,13 @@ def _frequency(value: object) -> object:
     if given in ("async", "turn", "session") or (type(given) is int and given >= 1):
         return given
     raise ValueError("must be 'async', 'turn', 'session' or a number of turns from 1 up")
+
+
+def _scope(value: str) -> str:
+    """Checked here, since the store would say so only when turns are already on their way."""
+    if ":" not in value and value.upper() not in ("LOCAL", "TEAM", "GLOBAL"):
+        raise ValueError("must be 'LOCAL', 'TEAM', 'GLOBAL' or the name of a namespace")
+    return value
 
 
 Frequency = Annotated[Literal["async", "turn", "session"] | int, BeforeValidator(_frequency)]
@@ -45,7 +52,7 @@ class ConversationOptions(BaseModel):
 
     peer_name: Label = USER
     ai_peer: Label = ASSISTANT
-    scope: Label = "LOCAL"
+    scope: Annotated[Label, AfterValidator(_scope)] = "LOCAL"
 
     write_frequency: Frequency = "async"
     save_messages: bool = True

@@ -45,7 +45,12 @@ class Outbox:
     def flush(self) -> None:
         """Send everything, or raise the cause. Whatever was not sent stays in the spool."""
         with self._sending:
-            self.spool.send_orphans(self._send)
+            try:
+                self.spool.send_orphans(self._send)
+            except PermissionDeniedError:
+                # An earlier run may have named a scope that it could not write.
+                self.spool.send_own(self._send)
+                raise
             self._caught_up = True
             self.spool.send_own(self._send)
 
@@ -56,7 +61,8 @@ class Outbox:
         except LorehouseError as error:
             where = self.spool.folder
             self._report(type(error)(f"{error}; what is unsent waits in {where}"))
-            self._failing = True
+            # A refusal may be of an earlier run's turns alone, and then this run's need not wait.
+            self._failing = bool(self.spool.waiting) or not isinstance(error, PermissionDeniedError)
         else:
             self._failing = False
         return not self._failing

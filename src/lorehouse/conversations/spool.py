@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
-from lorehouse.errors import StoreError
+from lorehouse.errors import PermissionDeniedError, StoreError
 
 Record = dict[str, Any]
 Send = Callable[[list[Record]], None]
@@ -71,7 +71,8 @@ class Spool:
                         self._size = self._sent = 0
 
     def send_orphans(self, send: Send) -> None:
-        """Send what other processes left behind."""
+        """Send what other processes left behind. One that may not be sent holds up no other."""
+        denied = None
         with self._explaining():
             for path in sorted(set(self.folder.glob("*.jsonl")) - {self._path}):
                 try:
@@ -82,7 +83,12 @@ class Spool:
                             path.unlink()
                 except Timeout:
                     continue  # Its writer is alive, or another process is sending it.
+                except PermissionDeniedError as error:
+                    denied = error
+                    continue
                 path.with_suffix(".lock").unlink(missing_ok=True)
+        if denied:
+            raise denied
 
     def set_aside(self, line: Record | bytes) -> Path:
         """Keep what can never be sent, where it holds nothing else up."""
