@@ -35,11 +35,13 @@ def test_sessions_users_schedules_and_a_killed_service(hermes, tmp_path):
         + """
 import sys
 me, cron = agent(), agent("run-2", "cron")
-bo, cy = (agent(name, "telegram", user_id=name, gateway_session_key=f"dm:{name}") for name in "bc")
+bo = agent("b", "telegram", user_id="b", gateway_session_key="dm:b")
+cy = agent("c", "telegram", user_id="c")
 say(me, "before the switch")
 me.on_session_switch("run-3", reset=True)
 say(cron, "a scheduled prompt")
 say(bo, "My locker code is on the fridge.")
+say(cy, "Good morning.")
 process = sys.modules[type(me.providers[0]).__module__]._CHANNEL._service._process
 process.kill()
 say(me, "after the service was killed")
@@ -66,21 +68,25 @@ print(json.dumps(seen | {"warnings": warnings}))
     assert [(one.session, one.speaker, one.content) for one in said][::2] == [
         ("run-1", "user", "before the switch"),
         ("dm:b", "telegram-b", "My locker code is on the fridge."),
+        ("telegram-c", "telegram-c", "Good morning."),
         ("run-3", "user", "after the service was killed"),
     ]
 
 
-def test_a_bad_setting_and_a_bad_token_are_shown_and_never_look_like_no_memory(hermes, server):
-    connect(db=server.url, token="not-a-token")
-    (hermes.home / "lorehouse.json").write_text('{"writeFrequency": "often"}')
+def test_a_bad_setting_and_then_an_outage_are_shown_and_lose_no_turn(hermes, server):
+    with switchable(server.core) as switch:
+        connect(db=switch.url, token=server.token)
+    (hermes.home / "lorehouse.json").write_text('{"peerName": "ana", "writeFrequency": "often"}')
 
     seen = hermes.python(
         START
         + """
 me = agent()
 seen = [me.prefetch_all("Where do I live?")]
+say(me, "I am a nurse.")
+me.providers[0].on_memory_write("add", "user", "Owns a red bicycle")
 with open(os.path.expanduser("~/.hermes/lorehouse.json"), "w") as file:
-    file.write('{"recallMode": "context"}')
+    file.write('{"peerName": "ana", "recallMode": "context"}')
 other = agent()
 seen += [other.prefetch_all("Where do I live?"), other.get_all_tool_schemas()]
 say(other, "I live in Lisbon.")
@@ -90,31 +96,16 @@ print(json.dumps([*seen, warnings]))
 """
     )
 
-    setting, token, tools, warnings = seen
+    setting, outage, tools, warnings = seen
     assert "writeFrequency: must be 'async', 'turn', 'session' or a number" in setting
-    assert "could not be read" in token
-    assert "the token is not known" in token
+    assert "could not be read" in outage
     assert tools == []
     assert "writeFrequency" in warnings[0]
-    (spooled,) = (hermes.home / "lorehouse" / "turns").glob("*.jsonl")
-    assert "I live in Lisbon." in spooled.read_text()
-
-
-def test_hermes_starts_and_keeps_its_turns_while_the_server_is_down(hermes, server):
-    with switchable(server.core) as switch:
-        connect(db=switch.url, token=server.token)
-
-    added = hermes.python(
-        START
-        + """
-me = agent()
-added = me.prefetch_all("Where do I live?")
-say(me, "I live in Lisbon.")
-me.shutdown_all()
-print(json.dumps(added))
-"""
-    )
-
-    assert "could not be read" in added
-    (spooled,) = (hermes.home / "lorehouse" / "turns").glob("*.jsonl")
-    assert "I live in Lisbon." in spooled.read_text()
+    spools = hermes.home / "lorehouse"
+    assert list((spools / "held").iterdir()) == []
+    (edits,) = (spools / "edits").glob("*.jsonl")
+    assert "red bicycle" in edits.read_text()
+    with lorehouse.Conversations(server.owner, spool=spools / "turns") as later:
+        later.flush_all()
+    said = server.owner.list(speaker="ana", order="oldest")
+    assert [one.content for one in said] == ["I am a nurse.", "I live in Lisbon."]

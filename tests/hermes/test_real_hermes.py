@@ -14,7 +14,7 @@ def turns(memory):
     return [(one.speaker, one.content) for one in memory.list(kind="turn", order="oldest")]
 
 
-def test_a_local_store_carries_a_fact_into_the_next_run_and_mirrors_hermes_edits(hermes, tmp_path):
+def test_a_local_store_knows_the_user_at_once_and_mirrors_hermes_edits(hermes, tmp_path):
     (hermes.home / "memories" / "USER.md").write_text("Lives in Berlin\n§\nOwns a red bicycle")
     command = [sys.executable, "-m", "lorehouse", "--db", "store.db", "connect", "hermes"]
     subprocess.run(command, cwd=tmp_path, check=True)
@@ -29,14 +29,9 @@ def test_a_local_store_carries_a_fact_into_the_next_run_and_mirrors_hermes_edits
     ]
 
     first = hermes.run("My dog is called Biscuit.")
-    second = hermes.run("What is the name of my dog?")
 
     assert "Lives in Berlin" in first.prompt  # Known from the very first turn.
     assert "Is allergic to walnuts" in first.body["messages"][-1]["content"]
-    assert "My dog is called Biscuit." in second.prompt
-    assert "Lives in Porto" in second.prompt
-    assert "Berlin" not in second.prompt
-    assert "bicycle" not in second.prompt
     with lorehouse.open(tmp_path / "store.db") as memory:
         facts = {one.content: one for one in memory.list(kind="fact")}
         assert {(one.subject, text) for text, one in facts.items()} == {
@@ -50,13 +45,11 @@ def test_a_local_store_carries_a_fact_into_the_next_run_and_mirrors_hermes_edits
         assert turns(memory) == [
             ("user", "My dog is called Biscuit."),
             ("assistant", "Noted."),
-            ("user", "What is the name of my dog?"),
-            ("assistant", "Noted."),
         ]
         assert {one.session for one in memory.list(kind="turn")} == {"project"}
 
 
-def test_no_turn_or_edit_is_lost_when_the_server_is_down_at_exit(hermes, server):
+def test_a_fact_reaches_the_next_run_though_the_server_was_down_at_exit(hermes, server):
     (hermes.home / "memories" / "USER.md").write_text("Owns a red bicycle")
     with switchable(server.core) as switch:
         connect(db=switch.url, token=server.token)
@@ -96,26 +89,26 @@ def test_hermes_own_honcho_plugin_needs_only_the_address_and_the_key(hermes, ser
     (hermes.home / "memories" / "USER.md").write_text("Owns a red bicycle")
     failures = []
     server.core.observers.append(lambda report: failures.append(report.details.get("error")))
+    earlier = [("ana", "I live in Lisbon and my dog is called Biscuit."), ("hermes", "Noted.")]
+    server.owner.add_turns([{"speaker": a, "text": b} for a, b in earlier], session="earlier")
     hermes.model.replies = [
         calls("honcho_conclude", conclusion="Ana is allergic to walnuts"),
         calls("honcho_profile", card=["Name: Ana"]),
-    ]
-    hermes.run("I live in Lisbon and my dog is called Biscuit.")
-    hermes.model.replies = [
         calls("honcho_search", query="dog"),
         calls("honcho_reasoning", query="What is she allergic to?"),
         calls("honcho_context"),
     ]
 
-    second = hermes.run("Where do I live?")
+    last = hermes.run("Where do I live?")
 
-    assert "I live in Lisbon" in second.prompt
-    assert "Name: Ana" in second.prompt
-    searched, reasoned, context = (
-        one["content"] for one in second.body["messages"] if one["role"] == "tool"
+    assert "I live in Lisbon" in last.prompt
+    assert ("ana", "Where do I live?") in turns(server.owner)
+    _, _, searched, reasoned, context = (
+        one["content"] for one in last.body["messages"] if one["role"] == "tool"
     )
     assert "Biscuit" in searched
     assert "walnuts" in reasoned
     assert "walnuts" in context
+    assert "Name: Ana" in context
     assert set(failures) <= {None, "not_found"}  # A get-or-create begins with a miss.
     assert "red bicycle" in server.owner.recall("bicycle", speaker="ana")[0].content

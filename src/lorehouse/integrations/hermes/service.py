@@ -15,9 +15,10 @@ from lorehouse.conversations import Conversation, ConversationOptions, Conversat
 from lorehouse.conversations.lookahead import is_trivial
 from lorehouse.conversations.naming import fitting
 from lorehouse.conversations.outbox import Report
+from lorehouse.conversations.spool import Record
 from lorehouse.core.operation import Operation
 from lorehouse.errors import InvalidInputError, LorehouseError
-from lorehouse.integrations.hermes import tools
+from lorehouse.integrations.hermes import holding, tools
 from lorehouse.integrations.hermes.installing import connection_file
 from lorehouse.integrations.hermes.mirror import Mirror
 
@@ -77,6 +78,7 @@ class Service:
         )
         self._open: dict[str, Conversation] = {}
         self._opening = threading.RLock()
+        holding.release(hermes_home, self._replay, report)
 
     def offer(self, who: Who) -> dict[str, Any]:
         mode = self._options.recall_mode
@@ -88,9 +90,11 @@ class Service:
     def start(self, who: Who) -> None:
         # One that the user has named is the same person on every platform.
         stranger = None if "peer_name" in self._options.model_fields_set else who.get("user")
+        # A folder's session would be shared by all strangers, and each would recall it.
+        chat = who.get("chat") or stranger
         with self._opening:
             self._open[who["agent"]] = self._conversations.start(
-                who.get("chat") and fitting(who["chat"]),
+                chat and fitting(chat),
                 title=who.get("title"),
                 run_id=who.get("run_id"),
                 cwd=who.get("cwd"),
@@ -122,6 +126,14 @@ class Service:
 
     def end(self, who: Who) -> None:
         self._open.pop(who["agent"], None)
+
+    def _replay(self, requests: list[Record]) -> None:
+        for request in requests:
+            who, arguments = request["who"], request["arguments"]
+            if request["method"] == "mirror":
+                self.mirror(who, **arguments)
+            elif who["saves"]:
+                self._conversation(who).save(**arguments)
 
     def _conversation(self, who: Who) -> Conversation:
         with self._opening:
@@ -174,10 +186,7 @@ class _Server:
 
     def _answer(self, request: dict[str, Any]) -> None:
         try:
-            # Tried again on each call, so that a mended setting takes effect at once.
-            with self._starting:
-                service = self._service = self._service or Service(self._home, self._warn)
-            method = getattr(service, request["method"])
+            method = getattr(self._started(request), request["method"])
             reply = {"result": method(request["who"], **request["arguments"])}
         except LorehouseError as error:
             logger.warning("%s: %s", request["method"], error)
@@ -186,6 +195,21 @@ class _Server:
             logger.exception("%s failed", request["method"])
             reply = {"error": f"{type(error).__name__}: {error}"}
         self._send(reply | {"number": request["number"]})
+
+    def _started(self, request: dict[str, Any]) -> Service:
+        """Tried again on each call, so that a mended setting takes effect at once."""
+        with self._starting:
+            try:
+                self._service = self._service or Service(self._home, self._warn)
+            except InvalidInputError as error:
+                if request["method"] not in holding.METHODS:
+                    raise
+                holding.hold(self._home, request)
+                where = holding.folder(self._home)
+                raise InvalidInputError(
+                    f"{error}; until that is mended, turns wait in {where}"
+                ) from None
+            return self._service
 
     def _warn(self, error: LorehouseError) -> None:
         logger.warning("%s", error)
