@@ -101,12 +101,33 @@ def test_forgetting_everything_reaches_every_id_and_its_metadata(http, native):
     assert "Lisbon" not in all_it_tells(http, "first") + all_it_tells(http, "second")
 
 
-def test_a_second_id_is_no_way_around_a_quota(server, tenant, http):
-    server.owner.set_limits(f"workspace:{tenant.id}", max_memories=5)
+def test_a_second_id_is_no_way_around_a_quota_or_a_retention(server, tenant, http):
+    local = f"workspace:{tenant.id}"
     say(http, "first", "Hello there.")
-    answer = http.post(W, json={"id": "second"})
-    assert answer.status_code == 409
-    assert "one Honcho workspace only: 'first'" in answer.json()["detail"]
+    say(http, "earlier", "Made before the limits were set.")
+    server.owner.set_limits(local, max_memories=3, retention_days=30)
+    say(http, "later", "Made after.")
+    body = {"messages": [{"peer_id": "ana", "content": "One too many."}]}
+    for id in ("first", "earlier", "later"):
+        answer = http.post(f"{W}/{id}/sessions/chat/messages", json=body)
+        assert answer.status_code == 409
+        assert "its quota is 3 memories" in answer.json()["detail"]
+
+    def retentions():
+        known = server.owner.namespaces(all=True)
+        return [one.retention_days for one in known if one.name.startswith(local)]
+
+    assert retentions() == [30] * 3
+    server.owner.set_limits(local, clear=["max_memories", "retention_days"])
+    assert retentions() == [None] * 3
+    say(http, "later", "There is room again.")
+
+
+def test_an_option_that_would_turn_nothing_off_is_refused(http):
+    peer = {"id": "ana", "configuration": {"observe_others": False}}
+    answer = http.post(f"{W}/app/peers", json=peer)
+    assert answer.status_code == 422
+    assert "'observe_others' is not supported" in answer.json()["detail"]
 
 
 def test_a_token_that_only_reads_can_get_but_not_write(server, tenant, http):

@@ -37,7 +37,8 @@ class Input(BaseModel):
             return data
         given = {name: value for name, value in data.items() if value is not None}
         for name in sorted(given.keys() - cls.model_fields.keys()):
-            if given[name] is not False:
+            # Declining what is not offered is harmless. Any other false would turn nothing off.
+            if not (name == "include_evidence" and given[name] is False):
                 raise ValueError(f"{name[:100]!r} is not supported by Lorehouse")
         return given
 

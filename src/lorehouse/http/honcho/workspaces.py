@@ -19,14 +19,13 @@ from lorehouse.core.access import READ, WRITE
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_metadata
 from lorehouse.core.operation import operation
-from lorehouse.errors import LimitError, NotFoundError, QuotaError
+from lorehouse.errors import LimitError, NotFoundError
 from lorehouse.people.peers import PEERS
 from lorehouse.people.sessions import SESSIONS
 from lorehouse.records.fields import Metadata
 from lorehouse.store import memories, namespaces, people, texts
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Stored, column
-from lorehouse.store.namespaces import Counters
 from lorehouse.store.schema import memory
 from lorehouse.store.schema.honcho import honcho_workspaces as table
 
@@ -127,18 +126,13 @@ def _namespace_for(call: Call, id: str) -> int:
         return int(found)
     if not call.tx.scalar(select(exists().where(table.c.namespace_id == local.id))):
         return local.id
-    _check_room(call, local)
+    _check_room(call)
     row = {"name": name, "lead_id": call.caller.id, "retention": local.retention}
     made = insert(memory.namespaces).values(**row).returning(known.id)
     return int(call.tx.execute(made).scalar_one())
 
 
-def _check_room(call: Call, local: Counters) -> None:
-    if local.max_rows is not None or local.max_bytes is not None:
-        raise QuotaError(
-            f"{local.name} has a quota, so its token has one Honcho workspace only: "
-            f"{_rows(call, None)[0].name!r}"
-        )
+def _check_room(call: Call) -> None:
     led = select(func.count()).where(memory.namespaces.c.lead_id == call.caller.id)
     if call.tx.execute(led).scalar_one() >= _MOST_NAMESPACES:
         raise LimitError(f"a token can name about {_MOST_NAMESPACES:,} Honcho workspaces, no more")
