@@ -136,11 +136,13 @@ def test_an_error_names_the_file_and_the_line_and_changes_nothing(cli, tmp_path,
     assert len(cli.json("workspace")) == 1
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_as_windows_saves_it_with_anchors(cli, tmp_path, encoding):
+def test_a_file_as_windows_saves_it_with_anchors(cli, tmp_path):
     text = "workspaces:\n- &a {name: Zoë, role: admin}\n- <<: *a\n  name: Bo\n  children:\n"
     file = tmp_path / "org.yaml"
-    file.write_text(text, encoding=encoding, newline="\r\n")
+    file.write_text(text, encoding="utf-16")
+    assert "not UTF-8" in cli("workspace", "apply", file).err
+    assert "cannot read" in cli("workspace", "apply", "~draft.yaml").err
+    file.write_text(text, encoding="utf-8-sig", newline="\r\n")
     created = cli.json("workspace", "apply", file)["created"]
     assert [(one["name"], one["roles"]) for one in created] == [
         ("Zoë", ["admin"]),

@@ -1,14 +1,13 @@
 """Read an organisation's YAML file, and say on which of its lines an error lies."""
 
-import json
 import re
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from lorehouse import limits
 from lorehouse.errors import InvalidInputError, LimitError, LorehouseError
+from lorehouse.paths import user_path
 
 # Aliases multiply, so a small file can stand for a huge one.
 _VALUES = 500_000
@@ -47,11 +46,11 @@ class OrganisationFile:
 
     def _read(self) -> str:
         try:
-            with Path(self._path).expanduser().open("rb") as file:
+            with user_path(self._path).open("rb") as file:
                 data = file.read(limits.LINE_BYTES + 1)
             if len(data) > limits.LINE_BYTES:
                 raise LimitError(f"{self._path} is over the limit of {limits.LINE_BYTES:,} bytes")
-            return data.decode(json.detect_encoding(data))
+            return data.decode("utf-8-sig")
         except OSError as error:
             raise InvalidInputError(f"cannot read {self._path}: {error.strerror}") from None
         except UnicodeDecodeError as error:

@@ -11,6 +11,7 @@ from lorehouse.cli import output, views
 from lorehouse.cli.invocation import invocation
 from lorehouse.cli.options import Everywhere, Id, Scope, option
 from lorehouse.errors import ConflictError, InvalidInputError
+from lorehouse.paths import user_path
 
 skills_app = typer.Typer(help="List skill candidates, or write one out. Alone, it lists.")
 
@@ -129,7 +130,7 @@ def write(
     with run.open() as memory:
         skill = memory.skill(id, scope=scope, all=all)
     skill = dataclasses.replace(skill, name=name or skill.name)
-    path = folder.expanduser() / skill.name / "SKILL.md"
+    path = user_path(folder) / skill.name / "SKILL.md"
     if path.exists() and not force:
         raise ConflictError(f"{path} already exists; give --force, or another --name")
     path.parent.mkdir(parents=True, exist_ok=True)
