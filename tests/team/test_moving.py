@@ -1,3 +1,4 @@
+import gzip
 import json
 import uuid
 from datetime import UTC, datetime
@@ -12,6 +13,8 @@ from lorehouse.core import plugin
 from lorehouse.core.access import Credentials
 from lorehouse.integrations import backfill
 from lorehouse.store import copying
+from lorehouse.store.schema import REVISION
+from tests.compatibility.stores import STORES, TRANSIENT, read
 from tests.team.support import acting, contents, exported, plant
 
 QUERIES = ("when do we deploy", "which database does staging run", "Ana lunch", "certificates")
@@ -78,6 +81,27 @@ def test_a_copy_is_the_same_store_and_works(memory, postgres, tmp_path, request,
                 acting(copy, tokens["peer"]).list()
     assert "already holds" in cli("--db", source, "migrate", "--to", url).err
     assert "owner" in cli("--db", source, "--as", "root", "migrate", "--to", tmp_path / "x").err
+
+
+def test_a_store_with_a_row_in_every_table_moves_and_takes_new_rows(postgres, tmp_path):
+    path, url = tmp_path / "full.db", postgres.new_database()
+    path.write_bytes(gzip.decompress((STORES / f"{REVISION}.db.gz").read_bytes()))
+    token = json.loads((STORES / f"{REVISION}.json").read_text("utf-8"))["token"]
+    with lorehouse.open(path, worker=False) as source:
+        counts = source.migrate(url)
+    assert {table for table, count in counts.items() if not count} <= TRANSIENT
+    moved, stayed = read(url, token), read(path, token)
+    del moved["audit"], stayed["audit"]  # Only the source has the record of the move.
+    assert moved == stayed
+    with lorehouse.open(url, token=token, worker=False) as copy:
+        for key in ("user:1", "user:2"):
+            copy.buffer_append("chat", key, [f"New {number}" for number in range(6)])
+            assert copy.buffer_read("chat", key).messages[-1].content == "New 5"
+        copy.save_session("next", peers=["ana", "cy"], metadata={"topic": "moving"})
+        copy.add_turns([{"session": "next", "speaker": "cy", "text": "I live in Oslo."}])
+        copy.log_activity("agent_log", summary="Moved.")
+        assert "Oslo" in copy.profile("cy").text
+        assert copy.forget_peer("ana").count and not copy.drain().failed
 
 
 def test_a_copy_that_differs_is_not_kept(memory, postgres, monkeypatch):
