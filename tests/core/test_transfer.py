@@ -159,3 +159,9 @@ def test_what_was_derived_elsewhere_goes_with_the_turn_that_is_forgotten_here(
         assert client.restore(exported(memory)) == lorehouse.Added(added=2, repeated=1)
         assert client.forget(turn_id).derived == 2
     assert not client.list()
+
+
+def test_a_record_from_the_future_cannot_outlast_retention(memory):
+    record = {"type": "memory", "id": "a", "content": "x", "at": "2026-01-01"}
+    with pytest.raises(lorehouse.InvalidInputError, match="in the future"):
+        memory.restore([record | {"created_at": "2999-01-01"}])

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 import lorehouse
+from lorehouse.core.cleaning import draft
 from lorehouse.core.remembering import remember
 from lorehouse.store.opening import connect
 
@@ -114,3 +115,19 @@ def test_a_deadlock_does_not_read_as_a_dead_server(postgres):
         database.write() as tx,
     ):
         tx.exec_driver_sql(deadlock)
+
+
+def test_a_write_that_a_removal_overtakes_does_not_land(owner, target, monkeypatch):
+    token = owner.add_workspace("leaver").token
+
+    def overtaken(*arguments, **options):
+        owner.remove_workspace("leaver")
+        return draft(*arguments, **options)
+
+    monkeypatch.setattr("lorehouse.core.remembering.draft", overtaken)
+    with (
+        lorehouse.open(target, token=token) as leaver,
+        pytest.raises(lorehouse.AuthenticationError),
+    ):
+        leaver.remember("too late")
+    assert not owner.list(all=True)

@@ -89,7 +89,7 @@ class Core:
             caller = call.caller = self._identify(call, credentials)
             caller.check_unexpired(call.now)
             caller.require(operation.action)
-            result = self._perform(operation, call, arguments, idempotency_key)
+            result = self._perform(operation, call, credentials, arguments, idempotency_key)
             call.release()
             if operation.audited and not call.committed:
                 self.audit.later(self.audit.records(operation, call, caller))
@@ -139,13 +139,20 @@ class Core:
             self.database.close()
 
     def _perform(
-        self, operation: Operation[..., Result], call: Call, arguments: object, key: str | None
+        self,
+        operation: Operation[..., Result],
+        call: Call,
+        credentials: Credentials,
+        arguments: object,
+        key: str | None,
     ) -> Result:
         caller = call.caller
         valid = operation.validate(arguments)
         replay = Replay(operation, call, key, valid) if key else None
 
         def seal(tx: Connection, result: Result) -> None:
+            if operation.action == access.WRITE and tx.execute(_STATE).one() != call.state:
+                access.identify(tx, credentials)  # It may have been revoked while it waited.
             if replay:
                 replay.keep(tx, result)
             self.audit.write(tx, self.audit.records(operation, call, caller))

@@ -126,6 +126,8 @@ def _draft(call: Call, record: MemoryRecord, everywhere: bool) -> Draft:
         **{name: getattr(record, name) for name in _LABELS},
     )
     made.created_at = times.to_micros(record.created_at)
+    if not everywhere and made.created_at > call.now + times.DAY:  # It would outlast any retention.
+        raise InvalidInputError(f"memory {record.id}: created_at is in the future")
     made.valid_from = times.to_micros(record.valid_from or record.at)
     made.replaced_at = times.optional_micros(record.replaced_at)
     made.supersedes, made.lineage = clean_label(record.supersedes), clean_label(record.lineage)

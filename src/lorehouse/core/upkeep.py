@@ -12,6 +12,7 @@ from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
 from lorehouse.core.selection import choose
 from lorehouse.core.worker import Run
+from lorehouse.paths import user_path
 from lorehouse.records import Namespace, Status
 from lorehouse.store import copying, namespaces, redis
 from lorehouse.store import jobs as queue
@@ -71,7 +72,7 @@ def backup(call: Call, path: Path | str) -> Path:
     """Copy the whole store, as of one moment, to a new SQLite file. Others may keep writing."""
     call.release()
     call.core.audit.flush()
-    target = Path(path).expanduser().resolve()
+    target = user_path(path).resolve()
     copying.back_up(call.core.database, target)
     return target
 
