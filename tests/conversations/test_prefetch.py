@@ -142,6 +142,23 @@ def test_with_no_llm_it_stops_asking_and_an_unreadable_store_raises(memory):
             chat.before_turn("Anything else?")
 
 
+def test_shutdown_leaves_no_search_running(memory):
+    asking, closed = threading.Event(), threading.Event()
+
+    def outlast_the_writer(report):
+        if report.operation == "ask":
+            asking.set()
+            closed.wait(1)
+
+    memory.transport.core.observers.append(outlast_the_writer)
+    with Conversations(memory) as conversations:
+        chat = conversations.start("chat")
+        assert asking.wait(120)
+    ended = chat.wait(0)
+    closed.set()
+    assert ended
+
+
 def test_the_budget_and_the_tools_mode(llm, knowing, start):
     assert turn(start(recallMode="tools"), "What should I drink?") == ""
     assert llm.requests == []

@@ -91,6 +91,16 @@ def test_access_follows_the_namespace(owner, target, say):
                 refused()
 
 
+def test_forgetting_a_session_shows_in_the_activity_feed(memory, say):
+    def deletions():
+        return len(memory.activity(type="memory_delete").items)
+
+    say(memory, "ana", "I live in Berlin.")
+    assert deletions() == 0
+    memory.forget_session("chat")
+    assert deletions() == 1
+
+
 def test_bad_input_is_named(memory):
     for call, message in (
         (lambda: memory.save_session("s", peers={"a": {"observe": True}}), "peers.a.observe"),
