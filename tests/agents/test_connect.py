@@ -80,12 +80,33 @@ def test_other_ways_to_write_toml(text, user, cli):
     assert (list(found["mcp_servers"]), found["model"]) == (["a", "lorehouse"], "m")
 
 
+@pytest.mark.parametrize("entry", [None, {"command": "new", "env": {"A": "new"}}])
+def test_a_comment_after_the_entry_stays(entry, tmp_path):
+    own = '[mcp_servers.lorehouse]\ncommand = "old"\n[mcp_servers.lorehouse.env]\nA = "old"\n'
+    (tmp_path / "config.toml").write_text(f"{own}\n# Work.\n[projects.x]\ny = 1\n")
+    document = Document(tmp_path / "config.toml")
+    document.put("mcp_servers", "lorehouse", entry)
+    document.save()
+    assert document.table("mcp_servers").get("lorehouse") == entry
+    assert document.path.read_text().endswith("# Work.\n[projects.x]\ny = 1\n")
+
+
 @pytest.mark.parametrize("text", ['{"a": 1,', "[]", '{"mcpServers": 3}'])
 def test_a_broken_file_is_refused_and_none_is_touched(text, user, cli):
     (user / ".claude.json").write_text(text)
     result = cli("connect", "claude-code")
     assert result.status == 1 and ".claude.json" in result.err
     assert contents(user) == {".claude.json": text}
+
+
+def test_what_a_client_writes_while_the_model_is_fetched_stays(user, cli, monkeypatch):
+    def meanwhile(*_, **__):
+        (user / ".claude.json").write_text('{"signedIn": true}')
+        return []
+
+    monkeypatch.setattr(connecting, "_prepare", meanwhile)
+    cli.json("connect", "claude-code")
+    assert json.loads((user / ".claude.json").read_text()).keys() == {"signedIn", "mcpServers"}
 
 
 def test_the_cli_is_in_a_project_only_once_connected(project, user, home, cli, monkeypatch):

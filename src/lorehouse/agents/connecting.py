@@ -14,6 +14,7 @@ from lorehouse.agents.hook import EVENTS
 from lorehouse.agents.places import Place
 from lorehouse.errors import InvalidInputError
 from lorehouse.home import home_folder
+from lorehouse.paths import user_path
 
 SERVER = "lorehouse"
 # Only a backstop, since a hook gives up by itself. Codex allows no more at a session's end.
@@ -30,7 +31,7 @@ class Layout(NamedTuple):
 
 def layout(client: str) -> Layout:
     def named(variable: str) -> Path | None:
-        return Path(os.environ[variable]).expanduser() if os.environ.get(variable) else None
+        return user_path(os.environ[variable]) if os.environ.get(variable) else None
 
     if client == "claude-code":
         folder = named("CLAUDE_CONFIG_DIR")
@@ -66,7 +67,7 @@ def edited(client: str, *, connected: bool) -> list[Document]:
         # What the user added to the entry stays, unless it was an HTTP server's.
         server = old if isinstance(old, dict) and "command" in old else {}
         command, *arguments = executable()
-        environment = server.get("env", {}) | {"LOREHOUSE_HOME": home}
+        environment = (server.get("env") or {}) | {"LOREHOUSE_HOME": home}
         server |= {"command": command, "args": [*arguments, "mcp"], "env": environment}
     servers.put(where.servers_table, SERVER, server)
     return [document for document in documents.values() if document.is_changed]
@@ -96,6 +97,8 @@ def connect(client: str, db: str | None, token: str | None, *, dry_run: bool) ->
     if on_server and given:
         with places.editing(places.record_path(project)) as record:
             record |= given
+    # Read anew: a running client may have written to its files while the model was fetched.
+    documents = edited(client, connected=True)
     lines += _save(client, documents, "add", dry_run=False)
     with places.editing(files.state("connected.json")) as record:
         record["clients"] = sorted({*record.get("clients", []), client})

@@ -4,6 +4,7 @@ import json
 import re
 import stat
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -84,7 +85,17 @@ def _put_toml(text: str, table: str, name: str, value: Any) -> str:
     else:
         # At the end, where its heading cannot capture any of the user's keys.
         return text + "\n" * bool(text) + tomlkit.dumps({table: {name: value}})
-    return tomlkit.dumps(document)
+    return _with_comments(text, tomlkit.dumps(document))
+
+
+def _with_comments(before: str, after: str) -> str:
+    """To tomlkit, a comment above a heading is part of the table before, and goes with it."""
+    old, new, lines = before.splitlines(True), after.splitlines(True), []
+    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
+        kept = new[new_start:new_end]
+        gone = [line for line in old[start:end] if line not in kept]
+        lines += kept + [line for line in gone if line.lstrip().startswith("#")]
+    return "".join(lines)
 
 
 class _Member(NamedTuple):

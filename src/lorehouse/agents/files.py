@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lorehouse.home import home_folder
+from lorehouse.paths import user_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -145,7 +146,7 @@ def configuration() -> dict[str, Any]:
 
 def absolute(store: str) -> str:
     """A store's address as a process in any other folder must give it."""
-    return store if "://" in store else str(Path(store).expanduser().absolute())
+    return store if "://" in store else str(user_path(store).absolute())
 
 
 def checkout_of(folder: Path) -> Path | None:
