@@ -3,6 +3,9 @@
 The key is no cookie: a browser sends localhost's cookies to every port, and so to any other
 program that listens there. The page keeps the key in its origin's storage, and sends it as a bearer
 token. Link and key live in this process alone, and end with it.
+
+A browser is started with the link on its command line, which every user of a Linux machine can
+read. So it gets a second form of the link, which works for this user's programs alone.
 """
 
 import secrets
@@ -15,6 +18,7 @@ from starlette.responses import JSONResponse
 
 from lorehouse.core.access import Credentials, hash_token
 from lorehouse.errors import AuthenticationError
+from lorehouse.http.inspector.neighbours import is_this_user
 from lorehouse.http.requests import bearer
 from lorehouse.records.fields import storable
 
@@ -24,12 +28,20 @@ WORKSPACE_HEADER = "Lorehouse-Workspace"
 class _Link:
     def __init__(self, credentials: Credentials) -> None:
         self.code = secrets.token_urlsafe(32)
+        self.exposed_code = secrets.token_urlsafe(32)
         self._key = secrets.token_urlsafe(32)
         self._credentials = credentials
         self._used = threading.Lock()
 
-    def redeem(self, code: str) -> str | None:
-        first = _same(code, self.code) and self._used.acquire(blocking=False)
+    def redeem(self, request: Request) -> str | None:
+        code = bearer(request)
+        exposed = _same(code, self.exposed_code)
+        if exposed and not is_this_user(request):
+            raise AuthenticationError(
+                "this browser does not seem to run as the user who started lorehouse ui; "
+                "open the link that the command printed"
+            )
+        first = (exposed or _same(code, self.code)) and self._used.acquire(blocking=False)
         return self._key if first else None
 
     def authenticate(self, request: Request) -> Credentials | None:
@@ -50,13 +62,22 @@ def offer(app: FastAPI, url: str, credentials: Credentials) -> str:
     """A link that signs one browser in with these credentials."""
     link = app.state.link = _Link(credentials)
     app.state.authenticators.append(link.authenticate)
+    return _address(url, link.code)
+
+
+def for_command_line(app: FastAPI, url: str) -> str:
+    """The offered link, in the form that other users of this machine may see."""
+    return _address(url, app.state.link.exposed_code)
+
+
+def _address(url: str, code: str) -> str:
     # A browser sends a fragment to no server, so the code reaches no log.
-    return f"{url}/#/sign-in?code={link.code}"
+    return f"{url}/#/sign-in?code={code}"
 
 
-async def _sign_in(request: Request) -> Response:
+def _sign_in(request: Request) -> Response:
     link: _Link | None = request.app.state.link
-    key = link.redeem(bearer(request)) if link else None
+    key = link.redeem(request) if link else None
     if key is None:
         raise AuthenticationError("this link was used already, or is from an earlier run")
     return JSONResponse({"key": key}, headers={"Cache-Control": "no-store"})
