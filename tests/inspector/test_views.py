@@ -67,6 +67,27 @@ def test_a_read_only_token_is_offered_no_change_and_causes_no_denial(team, visit
     expect(page.locator(".failed")).to_contain_text("no access to workspace:platform")
 
 
+def test_a_role_that_cannot_read_is_told_so_and_shown_no_empty_list(server, page):
+    server.owner.define_role("scribe", ["memory.write"])
+    token = server.owner.add_workspace("ana", parent="default", role="scribe").token
+    page.goto(server.url)
+    page.get_by_label("Token").fill(token)
+    press(page, "Sign in")
+
+    for view in ("People", "Buffers", "Memories"):
+        page.get_by_role("link", name=view, exact=True).click()
+        expect(page.get_by_role("heading", name=f"{view} needs memory.read")).to_be_visible()
+
+
+def test_a_proxys_error_in_json_is_named_and_passes(server, visit, page):
+    page.route("**/api/v1/list", lambda route: route.fulfill(status=502, json={"message": "bad"}))
+    visit(server)
+    expect(page.locator(".failed")).to_contain_text("other than Lorehouse answered 502")
+
+    page.unroute("**/api/v1/list")
+    expect(page.get_by_role("heading", name="No memories yet")).to_be_visible()
+
+
 def test_a_stopped_database_is_an_error_and_the_page_recovers(visit):
     if find_programs() is None:
         pytest.skip("PostgreSQL's initdb is not installed")
@@ -126,6 +147,7 @@ def test_an_admin_sees_who_reads_what_and_manages_tokens(team, visit):
 
 def test_a_profile_leads_to_its_evidence_and_buffers_show_their_fill(team, visit):
     page = visit(team, "people")
+    expect(page.get_by_role("heading", name="Marco")).to_be_visible()
     page.get_by_label("Find a person").fill("pri")
     page.locator(".row", has_text="Lisbon").get_by_role("link", name="Evidence").click()
     expect(page.get_by_role("complementary")).to_contain_text("checkout-latency")

@@ -8,6 +8,7 @@ from string import Template
 from fastapi import FastAPI, Request, Response
 
 from lorehouse.errors import NotFoundError
+from lorehouse.http.inspector import script
 
 _FOLDER = Path(__file__).with_name("static")
 # In the order of the cascade. They are sent as one, since a browser draws nothing until it has all.
@@ -31,6 +32,7 @@ _HEADERS = {
 
 
 def install(app: FastAPI) -> None:
+    _page()  # Now, so that no visitor waits for it.
     app.add_route("/", _serve_page, ["GET"])
     app.add_route("/inspector/{edition}/{name:path}", _serve_file, ["GET"])
 
@@ -50,10 +52,12 @@ async def _serve_file(request: Request) -> Response:
 
 @cache
 def _files() -> dict[str, bytes]:
-    paths = [_FOLDER / "icon.svg", *sorted(_FOLDER.glob("js/**/*.js"))]
-    files = {path.relative_to(_FOLDER).as_posix(): path.read_bytes() for path in paths}
     sheets = ((_FOLDER / "css" / f"{name}.css").read_bytes() for name in _SHEETS)
-    return files | {"style.css": b"\n".join(sheets)}
+    return {
+        "icon.svg": (_FOLDER / "icon.svg").read_bytes(),
+        "style.css": b"\n".join(sheets),
+        "script.js": script.join(_FOLDER / "js").encode(),
+    }
 
 
 @cache
@@ -64,10 +68,5 @@ def _edition() -> str:
 
 @cache
 def _page() -> str:
-    """It names all that the first view needs, which a browser would else find import by import."""
-    files = f"inspector/{_edition()}"
-    first = ("js/lib/", "js/shell/", "js/memory/", "js/views/memories.js")
-    needed = (name for name in _files() if name.startswith(first))
-    preloads = "".join(f'<link rel="modulepreload" href="{files}/{name}" />' for name in needed)
     page = Template((_FOLDER / "index.html").read_text("utf-8"))
-    return page.substitute(files=files, preloads=preloads)
+    return page.substitute(files=f"inspector/{_edition()}")

@@ -11,6 +11,7 @@ import { failedPage, signInPage } from "./shell/door.js";
 import { frame } from "./shell/frame.js";
 import { onKey } from "./shell/keys.js";
 import { restoreTheme } from "./shell/theme.js";
+import { askAhead } from "./views/memories.js";
 
 const app = document.getElementById("app");
 const warned = new Set();
@@ -25,10 +26,10 @@ async function start() {
   if (!key.get()) return signOut();
   if (page && page.session.chosen === params.ws) return page.update();
   try {
-    const session = await Session.open(params.ws);
+    const session = await Session.open(params.ws, (early) => askAhead(early, route()));
     if (mine !== turn) return;
     show(frame(session, () => signOut()));
-    await page.update();
+    page.update();
   } catch (error) {
     if (mine !== turn) return;
     show(undefined, failedPage(error, start));

@@ -58,10 +58,12 @@ async function post(path, bearer, body = {}, headers = {}) {
   } catch {
     throw new ApiError("unreachable", `nothing answers at ${location.host}`);
   }
-  if (!response.headers.get("Content-Type")?.includes("json")) {
+  const json = response.headers.get("Content-Type")?.includes("json");
+  const answer = json && JSON.parse(text);
+  // A proxy's own error may be JSON too, but lacks a code and a message.
+  if (!json || !(response.ok || (answer?.code && answer.error))) {
     throw new ApiError("unreachable", `something other than Lorehouse answered ${response.status}`);
   }
-  const answer = JSON.parse(text);
   if (!response.ok) throw new ApiError(answer.code, answer.error);
   for (const detail of JSON.parse(response.headers.get("Lorehouse-Warnings") ?? "[]")) {
     dispatchEvent(new CustomEvent("warned", { detail }));

@@ -8,8 +8,9 @@ export const AUDIT = "audit.read";
 export const MANAGE = "access.manage";
 
 export class Session {
-  /** `chosen` is the owner's workspace. With none, the owner sees them all. */
-  static async open(chosen) {
+  /** `chosen` is the owner's workspace. With none, the owner sees them all.
+   * `ahead(session)` may begin a read of memories while the rest is found out. */
+  static async open(chosen, ahead) {
     const session = new Session();
     session.chosen = chosen;
     const [me, { actions }] = await Promise.all([
@@ -18,11 +19,13 @@ export class Session {
     ]);
     Object.assign(session, { me, actions, owner: actions.includes("store.own") });
     session.all = session.owner && !chosen;
-    // The first marks come before the first read, so that no write falls between the two.
+    const begun = session.may(READ) && ahead(session);
     [session.marks] = await Promise.all([
       session.may(READ) && session.read("changes"),
       session.survey(),
     ]);
+    // A write may have fallen between that read and its mark, so the first poll reads again.
+    if (begun) delete session.marks.memories;
     return session;
   }
 

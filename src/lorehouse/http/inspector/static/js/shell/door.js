@@ -10,7 +10,7 @@ import { failure } from "../lib/states.js";
 export const brand = () =>
   h(
     ".brand",
-    h("img", { src: new URL("../../icon.svg", import.meta.url), alt: "" }),
+    h("img", { src: document.querySelector("link[rel=icon]").href, alt: "" }),
     h("span", "Lorehouse"),
   );
 

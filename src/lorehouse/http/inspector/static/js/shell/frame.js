@@ -5,16 +5,21 @@ import { fill, h, markCurrent } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { go, href, route } from "../lib/route.js";
 import { READ } from "../lib/session.js";
-import { explain, failure } from "../lib/states.js";
+import { explain, needs } from "../lib/states.js";
 import { memoryPanel } from "../memory/panel.js";
+import buffers from "../views/buffers.js";
+import health from "../views/health.js";
 import memories from "../views/memories.js";
+import people from "../views/people.js";
+import team from "../views/team.js";
+import why from "../views/why.js";
 import { brand } from "./door.js";
 import { showKeys } from "./keys.js";
 import { watch } from "./live.js";
 import { switchTheme } from "./theme.js";
 
-// A view is `(session) => {element, update(params), refresh(changed)}`. All but the first load when
-// they are first wanted.
+// A view is `(session) => {element, update(params), refresh(changed)}`.
+const MAKERS = { memories, why, people, buffers, team, health };
 const VIEWS = {
   memories: "Memories",
   why: "Why this hit",
@@ -41,31 +46,24 @@ export function frame(session, signOut) {
   );
   let shown, view;
 
-  async function update() {
+  function update() {
     const name = Object.hasOwn(VIEWS, route().view) ? route().view : "memories";
     if (name !== shown) {
-      [shown, view] = [name, undefined];
+      [shown, view] = [name, open(name)];
       document.title = `${VIEWS[name]} · Lorehouse`;
       for (const link of links) markCurrent(link, link.dataset.view === name);
-      const made = await open(name);
-      if (name !== shown) return;
-      view = made;
       fill(main, view.element);
       main.scrollTo(0, 0);
     }
-    view?.update(route().params);
+    view.update(route().params);
     panel.update(route().params);
   }
 
-  async function open(name) {
-    try {
-      return (name === "memories" ? memories : (await import(`../views/${name}.js`)).default)(
-        session,
-      );
-    } catch (error) {
-      // A browser remembers that a module failed to load, until the page is loaded anew.
-      return { element: failure(error, () => location.reload()), update() {}, refresh() {} };
-    }
+  function open(name) {
+    if (["team", "health"].includes(name) || session.may(READ)) return MAKERS[name](session);
+    // With no namespace to ask, a view would look empty.
+    const element = h(".view", h(".card", needs(READ, VIEWS[name])));
+    return { element, update() {}, refresh() {} };
   }
 
   async function refresh(changed = EVERYTHING) {

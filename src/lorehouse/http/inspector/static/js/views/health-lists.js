@@ -11,15 +11,15 @@ import { empty } from "../lib/states.js";
 
 const PAGE = 50;
 const JOBS = 100;
-const DEEDS = {
-  memory_write: "Wrote",
-  memory_write_global: "Wrote to all",
-  memory_summary_write: "Summarised",
-  memory_edit: "Edited",
-  memory_edit_global: "Edited for all",
-  memory_delete: "Forgot",
-  skill_promotion: "Proposed a skill",
-};
+const DEEDS = new Map([
+  ["memory_write", "Wrote"],
+  ["memory_write_global", "Wrote to all"],
+  ["memory_summary_write", "Summarised"],
+  ["memory_edit", "Edited"],
+  ["memory_edit_global", "Edited for all"],
+  ["memory_delete", "Forgot"],
+  ["skill_promotion", "Proposed a skill"],
+]);
 const JOB_TONES = { failed: "bad", retrying: "warn", running: "good" };
 
 export const pager = (cursor, next) =>
@@ -51,7 +51,7 @@ function drawEntry(entry) {
     /^(?:\[(LOCAL|TEAM|GLOBAL)\] )?(.*?)(?: \(id=[^()]*\))?$/s,
   );
   const failed = entry.activity_type === "error" || entry.status === "error";
-  const deed = DEEDS[entry.activity_type] ?? capital(entry.activity_type.replaceAll("_", " "));
+  const deed = capital(DEEDS.get(entry.activity_type) ?? entry.activity_type.replaceAll("_", " "));
   const body = [
     h("bdi.speaker", entry.workspace_name),
     h("span", { class: failed ? "bad" : "muted" }, deed),

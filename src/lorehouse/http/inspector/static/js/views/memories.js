@@ -15,13 +15,35 @@ import { memoryRow, RELEVANT } from "../memory/row.js";
 const PAGE = 50;
 const DEEPEST_SEARCH = 1_000;
 const warmed = new WeakSet();
+const begun = new WeakMap();
+
+const questionOf = (params) => ({
+  ...Object.fromEntries([...FILTERS, "page"].map((name) => [name, params[name]])),
+  q: params.q?.trim(),
+});
+
+/** Ask for the first list before there is a page to draw it in. Gives whether it did. */
+export function askAhead(session, { view, params }) {
+  if (view && view !== "memories") return false;
+  const question = questionOf(params);
+  const answer = load(session, question);
+  answer.catch(() => {}); // The list shows the failure, once it takes this answer.
+  begun.set(session, { asked: JSON.stringify(question), answer });
+  return true;
+}
+
+function takeOrLoad(session, question) {
+  const early = begun.get(session);
+  begun.delete(session);
+  return early?.asked === JSON.stringify(question) ? early.answer : load(session, question);
+}
 
 export default function memoriesView(session) {
   const [box, input] = searchBox("Search memories", "Search by meaning or by words");
   const syncQuery = bind(input, "q", ["page"]);
   const filters = filterBar(session);
   const list = new Region(
-    (question) => load(session, question),
+    (question) => takeOrLoad(session, question),
     (page, question) => {
       filters.learn(page.items);
       return page.items.length ? drawPage(session, page, question) : nothing(session, question);
@@ -38,8 +60,7 @@ export default function memoriesView(session) {
     async update(params) {
       syncQuery(params);
       filters.update(params);
-      const asked = Object.fromEntries([...FILTERS, "page"].map((name) => [name, params[name]]));
-      await list.ask({ ...asked, q: params.q?.trim() });
+      await list.ask(questionOf(params));
       if (!params.q && list.element.querySelector(".row")) warmUp(session);
     },
     refresh(changed) {

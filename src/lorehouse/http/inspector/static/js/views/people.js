@@ -8,6 +8,8 @@ import { changing, href, opening } from "../lib/route.js";
 import { empty } from "../lib/states.js";
 
 const PEERS = 1_000;
+// These speak in most stores, but have no profile worth opening on.
+const MACHINES = ["assistant", "system", "tool"];
 const ORIGINS = {
   card: "Set as the card",
   fact: "Stored as a fact",
@@ -45,7 +47,7 @@ async function load(session, { name, peer }) {
   const names = [...new Set(lists.flatMap((list) => list.items.map((one) => one.name)))].sort(
     (a, b) => a.localeCompare(b),
   );
-  const chosen = peer ?? names[0];
+  const chosen = peer ?? names.find((one) => !MACHINES.includes(one)) ?? names[0];
   const profile = chosen && (await session.run("profile", { peer: chosen, limit: 100 }));
   return { names, profile, cut: lists.some((list) => list.total > list.items.length) };
 }

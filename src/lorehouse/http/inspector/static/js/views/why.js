@@ -123,6 +123,7 @@ function draw(session, data, query) {
 }
 
 function drawHit(session, hit, rank, query, scale) {
+  const sum = Object.values(hit.explanation).reduce((total, part) => total + part, 0);
   const relevance = badge(
     `${percent(hit.relevance)} relevant`,
     hit.relevance >= RELEVANT ? "good" : "plain",
@@ -137,7 +138,12 @@ function drawHit(session, hit, rank, query, scale) {
         "div",
         words(hit, query),
         h(".meta", provenance(session, hit), age(hit.at)),
-        h(".meta", h("span", "Score ", h("strong", hit.score.toFixed(2))), relevance),
+        h(
+          ".meta",
+          h("span", "Score ", h("strong", hit.score.toFixed(2))),
+          h("span", `from parts that sum to ${sum.toFixed(1)}`),
+          relevance,
+        ),
       ),
       parts(hit.explanation, scale),
     ),
