@@ -1,13 +1,18 @@
 """The page's files, the one-time link, and `lorehouse ui`. No browser is needed here."""
 
 import json
+import os
 import re
 import sys
+import time
+from types import SimpleNamespace
 
 import httpx
+import pytest
 
+import lorehouse
 from lorehouse.core.access import Credentials
-from lorehouse.http.inspector import links
+from lorehouse.http.inspector import links, neighbours
 from tests.support import free_port
 from tests.support.server import running
 
@@ -21,17 +26,25 @@ def parts(link):
     return link.split("/#/sign-in?code=")
 
 
+def stand_in_browser(tmp_path):
+    stand_in = tmp_path / "browser"
+    stand_in.write_text(f"#!{sys.executable}\nimport sys\nprint('opened', sys.argv[1])\n")
+    stand_in.chmod(0o700)
+    # With nothing on the PATH, no real browser can be found.
+    return {"BROWSER": str(stand_in), "PATH": ""}
+
+
 def test_the_files_need_no_token_and_carry_the_policy(server):
     with server.http("") as http:
         page = http.get("/")
         named = re.findall(r'(?:href|src)="([^"]+)"', page.text)
         statuses = {http.get(f"/{path}").status_code for path in named}
         folder = named[0].rpartition("/")[0]
-        others = [http.get(f"/{folder}/%2e%2e/links.py"), http.get("/inspector/old/js/main.js")]
+        others = [http.get(f"/{folder}/%2e%2e/links.py"), http.get("/inspector/old/script.js")]
 
     policy = page.headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy
-    assert statuses == {200}
+    assert statuses == {200} and len(named) == 3
     assert [answer.status_code for answer in others] == [404, 404]
 
 
@@ -50,6 +63,36 @@ def test_a_link_works_once_and_only_from_this_origin(server):
     assert "store.own" in post(url, "/api/v1/permissions", key).json()["actions"]
     assert post(url, "/api/v1/list", key, Origin="http://127.0.0.1:1").status_code == 403
     assert post(url, "/api/v1/list", key, Host="rebound.example").status_code == 403
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows command lines to all")
+def test_the_link_on_a_command_line_is_no_use_to_another_user(server, monkeypatch):
+    url, printed = parts(links.offer(server.app, server.url, Credentials(owner=True)))
+    _, exposed = parts(links.for_command_line(server.app, url))
+    sockets = neighbours._SOCKETS
+
+    def as_another_users(encoding):
+        rows = map(str.split, sockets.read_text(encoding).splitlines())
+        return "\n".join(" ".join([*row[:7], str(os.geteuid() + 1)]) for row in rows)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(neighbours, "_SOCKETS", SimpleNamespace(read_text=as_another_users))
+        refused = post(url, "/inspector/sign-in", exposed)
+    forwarded = post(url, "/inspector/sign-in", exposed, **{"X-Forwarded-For": "127.0.0.1"})
+
+    assert (refused.status_code, forwarded.status_code) == (401, 401)
+    assert "the link that the command printed" in refused.json()["error"]
+    assert post(url, "/inspector/sign-in", exposed).status_code == 200
+    assert post(url, "/inspector/sign-in", printed).status_code == 401
+
+
+def test_ui_starts_the_browser_with_another_link_than_it_prints(tmp_path):
+    with running(tmp_path / "new.db", "ui", "--json", env=stand_in_browser(tmp_path)) as process:
+        url, printed = parts(json.loads(process.stdout.readline())["url"])
+        _, handed = parts(process.stdout.readline().decode().strip())
+
+        assert handed != printed
+        assert post(url, "/inspector/sign-in", handed).status_code == 200
 
 
 def test_a_token_cannot_switch_workspaces(server):
@@ -76,13 +119,20 @@ def test_ui_as_a_workspace_has_its_rights_and_no_more(memory, tmp_path):
     assert process.returncode == 0
 
 
-def test_ui_for_a_server_hands_its_address_to_the_browser(server, tmp_path):
-    stand_in = tmp_path / "browser"
-    stand_in.write_text(f"#!{sys.executable}\nimport sys\nprint('opened', sys.argv[1])\n")
-    stand_in.chmod(0o700)
+def test_ui_runs_the_jobs_that_come_after_its_start(tmp_path):
+    store = tmp_path / "new.db"
+    with lorehouse.open(store, worker=False) as memory, running(store, "ui", "--no-browser") as ui:
+        ui.stdout.readline()
+        memory.remember("Left for another process to embed.")
 
-    # With nothing on the PATH, no real browser can be found.
-    with running(server.url, "ui", env={"BROWSER": str(stand_in), "PATH": ""}) as process:
+        deadline = time.monotonic() + 60
+        while memory.status().unembedded and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert memory.status().unembedded == 0
+
+
+def test_ui_for_a_server_hands_its_address_to_the_browser(server, tmp_path):
+    with running(server.url, "ui", env=stand_in_browser(tmp_path)) as process:
         lines = process.stdout.read().decode().splitlines()
 
     assert lines[1:] == [f"{server.url}/", f"opened {server.url}/"]

@@ -27,14 +27,15 @@ def ui(
     from lorehouse.client.transports import Embedded
     from lorehouse.http import listening
     from lorehouse.http.app import create_app
-    from lorehouse.http.inspector import links
+    from lorehouse.http.inspector import links, rehearsal
     from lorehouse.settings import load_settings
 
     run, settings = invocation(ctx), load_settings()
     address = settings.store if run.db is None else run.db
     if is_server(address):
         url = address.strip().rstrip("/") + "/"
-        return _show(run, url, "This server has the inspector. Sign in with a token:", no_browser)
+        _show(run, url, "This server has the inspector. Sign in with a token:")
+        return None if no_browser else _browse(url)
     # Opened as by any command, so that the page has exactly the rights that the command line has.
     with run.open() as memory:
         assert isinstance(memory.transport, Embedded)
@@ -45,19 +46,26 @@ def ui(
         held.enter_context(closing(core))
         listener = held.enter_context(listening.bind(_HOST, port))
         app = create_app(core)
-        link = links.offer(app, listening.url_of(listener), credentials)
+        url = listening.url_of(listener)
+        link = links.offer(app, url, credentials)
         held.enter_context(listening.in_background(app, listener))
-        core.worker.resume()
-        _show(run, link, f"Inspecting {core.database.where}. This link signs in once:", no_browser)
+        rehearsal.run(core, credentials)
+        core.worker.wake()
+        _show(run, link, f"Inspecting {core.database.where}. This link signs in once:")
         output.note("Ctrl-C stops.")
+        if not no_browser:
+            _browse(links.for_command_line(app, url))
         while True:
             time.sleep(3_600)
 
 
-def _show(run: Invocation, url: str, about: str, no_browser: bool) -> None:
-    import webbrowser
-
+def _show(run: Invocation, url: str, about: str) -> None:
     run.report({"url": url}, f"{about}\n{url}")
     print(end="", flush=True)
-    if not no_browser and not webbrowser.open(url):
+
+
+def _browse(url: str) -> None:
+    import webbrowser
+
+    if not webbrowser.open(url):
         output.note("No browser could be started; open the link yourself.")
