@@ -195,6 +195,16 @@ def test_a_failed_capture_is_kept_shown_and_tried_again(talk, stored, cli, tmp_p
     assert (status["memories"], status["unembedded"]) == (2, 0)
 
 
+def test_a_conversation_stays_in_its_project_when_the_agent_leaves(talk, new_project, stored, cli):
+    one, other = talk(), str(new_project("vineyard"))
+    one.fire("reply")
+    one.say(*SAID[:2])
+    one.fire("reply", cwd=other)
+    one.fire("end", cwd=other)
+    stored()
+    assert [hit["author_name"] for hit in cli.json("list", "--all")] == ["orchard"] * 2
+
+
 def test_a_project_can_opt_out(talk, stored, project):
     before, after = talk(), talk(project=project / "src")
     before.say("noted before the opt-out")
@@ -202,6 +212,7 @@ def test_a_project_can_opt_out(talk, stored, project):
     (project / files.OPT_OUT).touch()
     after.say("said after it")
     assert after.fire("reply") == after.fire("prompt", prompt="said after it") == {}
+    after.fire("reply", cwd=str(project.parent))
     assert stored() == []
 
 

@@ -54,14 +54,17 @@ class Conversation:
 
     def take(self, note: Note) -> None:
         """Taking a note twice changes nothing."""
-        folder = Path(note["project"])
-        # With no git root to go by, an agent that steps into a subfolder is in the same project.
-        inside = self.project and folder.is_relative_to(self.project)
-        if not inside or note["session"] != self.session or files.checkout_of(folder):
+        event, folder = note["event"], Path(note["project"])
+        # A hook's folder follows the agent's `cd`, but what is said belongs where it was started.
+        # A resume moves it, unless to a subfolder with no git root of its own.
+        is_resumed = event == "start" and note["source"] != "compact"
+        is_moved = is_resumed and (
+            not folder.is_relative_to(self.project) or files.checkout_of(folder)
+        )
+        if not self.project or note["session"] != self.session or is_moved:
             self.project = note["project"]
         self.client, self.session = note["client"], note["session"]
         self.transcript, self.db, self.token = note["transcript"], note["db"], note["token"]
-        event = note["event"]
         if event == "compact" or (event == "start" and note["source"] == "compact"):
             self.compacted_at, self.inherited, self.extraction_due = note["at"], [], True
         if event in ("start", "prompt", "end"):

@@ -44,23 +44,24 @@ class Intake:
         with files.locked("intake"):
             noted = self._fold_notes()
             others = self._all_but_the_stale() if also is None else also
-            for path in [*noted, *others - noted]:
+            for path in _by_urgency([*noted, *others.difference(noted)]):
                 if not self.stopping.is_set():
                     self._serve(path)
-        return noted
+        return set(noted)
 
-    def _fold_notes(self) -> set[Path]:
-        taken, changed = files.listed("inbox"), {}
+    def _fold_notes(self) -> list[Path]:
+        """The conversations that had notes, the latest first."""
+        taken = files.listed("inbox")
+        changed: dict[Path, Conversation] = {}
         for note in filter(None, map(files.read, taken)):
             path = Conversation.path_for(note)
-            if path not in changed:
-                changed[path] = Conversation.load(path)
+            changed[path] = changed.pop(path, None) or Conversation.load(path)
             changed[path].take(note)
         for path, conversation in changed.items():
             conversation.save(path, durable=True)
         for path in taken:
             path.unlink(missing_ok=True)
-        return set(changed)
+        return list(reversed(changed))
 
     def _all_but_the_stale(self) -> set[Path]:
         for path in (*files.listed("conversations"), *files.listed("shown")):
@@ -78,11 +79,11 @@ class Intake:
     def _serve(self, path: Path) -> bool:
         """Whether all that the conversation holds is now stored."""
         conversation = Conversation.load(path)
-        if not conversation.client or files.has_opted_out(Path(conversation.project)):
-            path.unlink(missing_ok=True)
-            return True
         before = asdict(conversation)
         try:
+            if not conversation.client or files.has_opted_out(Path(conversation.project)):
+                path.unlink(missing_ok=True)
+                return True
             self._capture(conversation, path)
         except Exception as error:  # noqa: BLE001 - one conversation's fault must stop no other
             cause = failures.cause_of(error)
@@ -126,7 +127,8 @@ class Intake:
             for batch in following.batches(
                 file, offset, now, dialect, heading, ended=conversation.ended
             ):
-                if batch.turns:
+                # Hooks leave no note where it opted out, but do once the agent steps outside.
+                if batch.turns and not _began_opted_out(heading):
                     self._store(self.stores.open(conversation.place), conversation, batch)
                 _report_problems(conversation, batch)
                 conversation.cursor = batch.cursor
@@ -151,6 +153,33 @@ class Intake:
         if added.repeated and not (conversation.compacted_at or conversation.heading.compacted_at):
             ids = dict.fromkeys([*conversation.inherited, *filter(None, added.ids)])
             conversation.inherited = list(ids)[-_MOST_INHERITED:]
+
+
+def is_behind(project: str) -> bool:
+    """Whether a conversation of the project has words that are yet to be read."""
+    return any(
+        saved.get("project") == project
+        and not saved.get("error")  # That has been reported as such.
+        and following.signature(saved["transcript"])
+        not in ([], saved.get("cursor", {}).get("seen"))
+        for folder in ("inbox", "conversations")
+        for saved in map(files.read, files.listed(folder))
+    )
+
+
+def _by_urgency(paths: list[Path]) -> list[Path]:
+    """The first one's project goes first, since that is where someone may be waiting."""
+    if len(paths) < 3:
+        return paths
+    projects = {path: files.read(path).get("project") for path in paths}
+    return sorted(paths, key=lambda path: projects[path] != projects[paths[0]])
+
+
+def _began_opted_out(heading: Heading) -> bool:
+    if not heading.folder:
+        return False
+    folder = Path(heading.folder.replace("\0", ""))
+    return files.has_opted_out(folder, files.project_root(folder))
 
 
 def _report_problems(conversation: Conversation, batch: Batch) -> None:
