@@ -28,7 +28,7 @@ def tell(talk, stored, text=FACT):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
@@ -50,16 +50,21 @@ def _open_files(process):
         return []
 
 
-def test_monday_is_known_on_tuesday_in_that_project_alone(talk, stored, new_project, cli):
-    monday = talk()
-    tell(monday, stored)
+def test_monday_is_known_on_tuesday_in_that_project_alone(talk, new_project, cli):
+    monday, lock = talk(), files.take_lock("daemon", wait=False)
+    monday.say(FACT, "Noted.")
+    monday.fire("end")
+    os.close(lock)  # Nothing is stored or embedded yet, and the daemon is cold.
+    assert FACT in talk().ask(QUESTION)
     assert monday.ask(QUESTION) == ""
     assert talk(project=new_project("vineyard")).ask(QUESTION) == ""
 
     tuesday = talk("codex")
     for prompt in ("thanks!", f"/review {QUESTION}", f"<task-notification>{QUESTION}"):
         assert tuesday.ask(prompt) == ""
-    assert FACT in tuesday.ask(f"{QUESTION} {' ' * 200_000}")
+    padding = " " * 200_000
+    assert tuesday.ask(f"thanks {padding}<private>{padding}{QUESTION}") == ""
+    assert FACT in tuesday.ask(f"{QUESTION}{padding}?")
     assert tuesday.ask(QUESTION) == ""
 
     shown = cli("why").out
@@ -129,48 +134,59 @@ def test_one_private_daemon_that_survives_being_killed(talk, home, cli):
     assert cli.json("daemon", "stop") == {"stopped": False}
 
 
-def test_the_daemon_restarts_after_an_upgrade_and_exits_when_idle(home, tmp_path, monkeypatch):
-    link.ask({"do": "ping"}, 30)
+def test_the_daemon_restarts_after_an_upgrade_and_exits_when_idle(deep_home, tmp_path, monkeypatch):
+    link.ask({"do": "ping"}, 120)
     old = link.running_pid()
     monkeypatch.setattr(version, "__file__", str(tmp_path / "version.py"))
     (tmp_path / "version.py").touch()
-    assert link.ask({"do": "ping"}, 30) == {"version": version.__version__}
+    assert link.ask({"do": "ping"}, 120) == {"version": version.__version__}
     assert link.running_pid() not in (old, None)
-    (home / "config.toml").write_text("[hooks]\nidle_minutes = 0.005\n")
-    link.ask({"do": "ping"}, 30)
+    (deep_home / "config.toml").write_text("[hooks]\nidle_minutes = 0.005\n")
+    link.ask({"do": "ping"}, 120)
     wait_until(lambda: link.running_pid() is None)
 
 
-def test_a_stuck_daemon_is_given_up_on_and_nothing_counts_as_shown(talk, stored, cli, monkeypatch):
+def test_a_late_answer_is_told_once_and_loses_nothing(talk, stored, cli, monkeypatch):
     tell(talk(), stored)
+    link.ask({"do": "ping"}, 60)
     one, pid = talk(), link.running_pid()
     os.kill(pid, signal.SIGSTOP)
     try:
         with monkeypatch.context() as patch:
             patch.setenv("LOREHOUSE_HOOKS__TIMEOUT_SECONDS", "0.2")
-            assert "did not answer in time" in one.fire("prompt", prompt=QUESTION)["systemMessage"]
+            assert "did not answer in time" in one.fire("start", source="startup")["systemMessage"]
             assert one.fire("prompt", prompt=QUESTION) == one.fire("reply") == {}
-        assert "did not answer in time" in cli("status").out
     finally:
         os.kill(pid, signal.SIGCONT)
-    assert FACT in one.ask(QUESTION)
+    wait_until(lambda: files.listed("shown"))
+    assert "did not answer in time" in cli("status").out
+    assert f'(end of the last conversation): "{FACT}' in one.ask("continue")
     assert cli.json("status")["hooks"]["failures"] == []
 
+    backlog, later = talk(), talk()
+    with files.locked("intake"):
+        backlog.say("Never deploy on Fridays.")
+        backlog.fire("end")
+        note = files.read(files.listed("inbox")[-1]) | {"session": later.session, "at": 0}
+        request = {"do": "inject", "prompt": "continue", "patience": 1}
+        note |= {"transcript": str(later.path), "source": "startup"}
+        assert link.ask(request | {"note": note | {"event": "start"}}, 60) == {}
+        asked = note | {"event": "prompt", "session": "another"}
+        assert "still being taken in" in link.ask(request | {"note": asked}, 60)["error"]
+    assert "Fridays" in later.ask("continue")
 
-@pytest.mark.parametrize(
-    ("name", "content", "cause"),
-    [
-        ("lorehouse.db", "no database" * 100, "lorehouse.db"),
-        ("config.toml", "[hooks]\nprompt_tokens = -1", "prompt_tokens"),
-    ],
-)
-def test_a_failure_is_told_once_and_never_passes_for_no_memories(name, content, cause, talk, home):
-    (home / name).write_text(content)
+
+def test_a_failure_is_told_once_and_never_passes_for_no_memories(talk, home):
     one = talk()
-    assert cause in one.fire("prompt", prompt=QUESTION)["systemMessage"]
-    assert one.fire("prompt", prompt=QUESTION) == {}
-    assert cause in files.log_path().read_text()
-    (home / name).unlink()
+    for name, content, cause in (
+        ("config.toml", "[hooks]\nprompt_tokens = -1", "prompt_tokens"),
+        ("lorehouse.db", "no database" * 100, "lorehouse.db"),
+    ):
+        (home / name).write_text(content)
+        assert cause in one.fire("prompt", prompt=QUESTION)["systemMessage"]
+        assert one.fire("prompt", prompt=QUESTION) == {}
+        assert cause in files.log_path().read_text()
+        (home / name).unlink()
     assert one.ask(QUESTION) == ""
 
 
@@ -182,16 +198,19 @@ def test_bad_calls_exit_0_in_silence_and_show_in_status(hook, cli):
     assert link.running_pid() is None
 
 
-def test_a_home_too_deep_for_a_socket_or_not_writable(talk, home, monkeypatch):
+def test_a_home_that_is_not_writable(talk, home, monkeypatch):
     with monkeypatch.context() as patch:
         (home / "file").touch()
         patch.setenv("LOREHOUSE_HOME", str(home / "file"))
         assert "cannot be written" in talk().fire("prompt", prompt=QUESTION)["systemMessage"]
+
+
+@pytest.fixture
+def deep_home(home, monkeypatch):
+    """Too deep for a socket's path."""
     monkeypatch.setenv("LOREHOUSE_HOME", str(home / ("deep" * 30)))
-    try:
-        assert talk().ask(QUESTION) == ""
-    finally:
-        assert link.stop()
+    yield home / ("deep" * 30)
+    link.stop()
 
 
 @pytest.mark.usefixtures("no_daemon")

@@ -15,8 +15,8 @@ from typing import Any
 
 from lorehouse.agents import failures, files, following, link
 from lorehouse.agents.conversations import Conversation, Note
-from lorehouse.agents.injection import inject
-from lorehouse.agents.intake import Intake
+from lorehouse.agents.injection import inject, owe_opening
+from lorehouse.agents.intake import Intake, is_behind
 from lorehouse.agents.places import Place, place_of
 from lorehouse.agents.projects import Stores
 from lorehouse.client.operations import every_operation
@@ -32,7 +32,10 @@ _TICK_SECONDS = 0.5
 # A client may write its reply after the Stop hook, so a transcript is watched for a while.
 _WATCH_SECONDS = 20
 _SWEEP_SECONDS = 60
-_CATCH_UP_SECONDS = 0.7
+# The share of a hook's patience that may go to a backlog. The rest is for the search.
+_CATCH_UP_SHARE = 0.7
+_LOOK_SECONDS = 0.2
+_BEHIND = "earlier conversations are still being taken in, so some memories may be missing"
 _CLOSE_SECONDS = 3
 _REQUEST_SECONDS = 10
 
@@ -47,6 +50,7 @@ class Daemon:
         self._leaving = False
         self._passes = threading.Condition()
         self._wanted, self._made = 1, 0
+        self._caught_up: set[str] = set()
         self._answering: set[threading.Thread] = set()
         self._active_at = time.monotonic()
         self._fault: LorehouseError | None = None
@@ -137,22 +141,61 @@ class Daemon:
         elif self._fault:
             raise self._fault
         elif request["do"] == "inject":
-            self._inject(request["note"], request["prompt"], send)
+            self._inject(request["note"], request["prompt"], request["patience"], send)
         elif request["do"] == "run":
             send(self._run(request))
         else:
             send({"version": __version__})
 
-    def _inject(self, note: Note, prompt: str, send: Send) -> None:
+    def _inject(self, note: Note, prompt: str, patience: float, send: Send) -> None:
+        conversation = Conversation.load(Conversation.path_for(note))
+        conversation.take(note)
+        project, is_start = conversation.project, note["event"] == "start"
+        if is_start:
+            owe_opening(conversation, note)
         # A new conversation should know how the last one ended, and a fork what it already has.
-        unread = not Conversation.load(Conversation.path_for(note)).cursor.seen
-        is_new = note["event"] == "start" or (unread and following.signature(note["transcript"]))
-        if is_new or not self._made:
-            wanted = self._request_pass()
+        if is_start or (not conversation.cursor.seen and following.signature(note["transcript"])):
+            self._caught_up.discard(project)
+        remark = {}
+        if project not in self._caught_up:
+            deadline = note["at"] + _CATCH_UP_SHARE * patience
+            if self._await_capture(project, deadline):
+                # An opening needs no vectors. A prompt waits for them, but only once.
+                is_embedded = self._await_vectors(conversation.place, 0 if is_start else deadline)
+                if is_embedded or not is_start:
+                    self._caught_up.add(project)
+            elif is_start:
+                send({})
+                return
+            else:
+                remark = {"error": _BEHIND}
+            conversation = Conversation.load(Conversation.path_for(note))
+            conversation.take(note)
+
+        def answer(text: str) -> bool:
+            return send({"context": text, **remark})
+
+        inject(self._stores, self._settings.hooks, conversation, note, prompt, answer)
+
+    def _await_capture(self, project: str, deadline: float) -> bool:
+        """Another project's backlog is no reason to wait."""
+        wanted = self._request_pass()
+        while True:
             with self._passes:
-                self._passes.wait_for(lambda: self._made >= wanted, _CATCH_UP_SECONDS)
-        hooks = self._settings.hooks
-        inject(self._stores, hooks, note, prompt, lambda text: send({"context": text}))
+                if self._passes.wait_for(lambda: self._made >= wanted, _LOOK_SECONDS):
+                    return True
+            if not is_behind(project):
+                return True
+            if time.time() >= deadline or self._leaving:
+                return False
+
+    def _await_vectors(self, place: Place, deadline: float) -> bool:
+        """Without its vector, a memory is found only by a prompt that has its very words."""
+        memory = self._stores.open(place)
+        while (status := memory.status()).unembedded and status.pending_jobs:
+            if time.time() >= deadline or self._stopping.wait(_LOOK_SECONDS):
+                return False
+        return True
 
     def _warm(self, note: Note) -> None:
         """Load the model and the index while the person is still typing."""

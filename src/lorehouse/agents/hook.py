@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from lorehouse import limits
 from lorehouse.agents import failures, files, link
 from lorehouse.errors import InvalidInputError, LorehouseError
+from lorehouse.paths import user_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def _handle(client: str, db: str | None, token: str | None) -> dict[str, Any]:
         "event": event,
         "source": _text(payload, "source")[:20],
         "session": _session(_text(payload, "session_id") or transcript),
-        "transcript": transcript and str(folder / os.path.expanduser(transcript)),  # noqa: PTH111
+        "transcript": transcript and str(folder / user_path(transcript)),
         "project": str(root),
         "db": db and files.absolute(db),
         "token": token,
@@ -86,12 +86,12 @@ def _handle(client: str, db: str | None, token: str | None) -> dict[str, Any]:
 
 def _answer(name: str, note: dict[str, Any], prompt: str) -> dict[str, Any]:
     output: dict[str, Any] = {}
-    if len(prompt) > limits.QUERY_CHARS:  # Only its ends are searched for in any case.
-        prompt = f"{prompt[: limits.QUERY_CHARS // 3]} {prompt[-limits.QUERY_CHARS // 3 :]}"
     try:
         try:
             _leave(note)
-            answer = link.ask({"do": "inject", "note": note, "prompt": prompt}, _patience())
+            patience = _patience()
+            request = {"do": "inject", "note": note, "prompt": prompt, "patience": patience}
+            answer = link.ask(request, patience)
         except (LorehouseError, OSError, ValueError) as error:
             answer = {"error": failures.cause_of(error)}
         if answer.get("context"):
@@ -99,6 +99,8 @@ def _answer(name: str, note: dict[str, Any], prompt: str) -> dict[str, Any]:
             output["hookSpecificOutput"] = injected
         if "error" in answer:
             failures.report("recall", answer["error"], note["project"])
+        else:  # Only here is it known that the answer came in time.
+            failures.resolve("recall", note["project"])
         untold = failures.take_untold(note["project"])
         if not untold and "error" not in answer:
             failures.resolve("hook")

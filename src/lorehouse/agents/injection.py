@@ -4,8 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
+from lorehouse import limits
 from lorehouse.agents import failures, files
 from lorehouse.agents.conversations import Conversation, Note
 from lorehouse.agents.projects import Stores
@@ -19,21 +21,28 @@ from lorehouse.times import parse_time
 _MOST_SHOWN = 5_000
 
 
+def owe_opening(conversation: Conversation, note: Note) -> None:
+    """If the start's own hook does not get it, the first prompt's does."""
+    path = _shown_path(conversation)
+    files.write(path, files.read(path) | {"opening": note["source"] or "startup"})
+
+
 def inject(
-    stores: Stores, settings: HookSettings, note: Note, prompt: str, send: Callable[[str], bool]
+    stores: Stores,
+    settings: HookSettings,
+    conversation: Conversation,
+    note: Note,
+    prompt: str,
+    send: Callable[[str], bool],
 ) -> None:
     """`send` tells whether the hook was still waiting. If not, nothing counts as shown."""
-    conversation = Conversation.load(Conversation.path_for(note))
-    conversation.take(note)
-    path = files.keyed("shown", note["client"], note["session"], conversation.project)
+    path = _shown_path(conversation)
     shown: dict[str, Any] = {"ids": [], "opening": None, **files.read(path)}
     before = dict(shown)
     memory = stores.open(conversation.place)
     parts: list[Injection] = []
     with notices.collecting() as warnings:
-        if note["event"] == "start":
-            shown["opening"] = note["source"] or "startup"
-        words = said_by_person(prompt)
+        words = _ends(said_by_person(prompt))
         is_request = note["event"] == "prompt" and bool(words) and not is_slash_command(words)
         # What Gemini is given at the start joins the first prompt, which a resume then drops.
         if shown["opening"] and (is_request or note["client"] != "gemini"):
@@ -44,7 +53,6 @@ def inject(
             parts.append(_for_prompt(memory, settings, conversation, words, held))
         elif note["event"] == "prompt":
             parts.append(Injection(why_none="the prompt is a command, or was made by a machine"))
-    failures.resolve("recall", note["project"])
     if warnings:
         failures.report("embedding", warnings[0], note["project"])
     elif any(part.memories for part in parts) and is_request:
@@ -55,6 +63,16 @@ def inject(
         if shown != before:
             files.write(path, shown)
         _record(conversation, note["event"], parts)
+
+
+def _shown_path(conversation: Conversation) -> Path:
+    return files.keyed("shown", conversation.client, conversation.session, conversation.project)
+
+
+def _ends(words: str) -> str:
+    """Cut only after private text is out, or the cut could take its opening tag away."""
+    part = limits.QUERY_CHARS // 3
+    return words if len(words) <= limits.QUERY_CHARS else f"{words[:part]} {words[-part:]}"
 
 
 def _opening(
