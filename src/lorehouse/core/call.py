@@ -59,6 +59,10 @@ class Call:
             raise
         call.release()
 
+    def is_outdated(self) -> bool:
+        """Whether access, the model or the epoch has changed since the call began."""
+        return self.reader.execute(_STATE).one() != self.state
+
     def read_state(self) -> None:
         self.state = self.reader.execute(_STATE).one()
 

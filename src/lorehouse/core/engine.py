@@ -151,7 +151,7 @@ class Core:
         replay = Replay(operation, call, key, valid) if key else None
 
         def seal(tx: Connection, result: Result) -> None:
-            if operation.action == access.WRITE and tx.execute(_STATE).one() != call.state:
+            if operation.action == access.WRITE and call.is_outdated():
                 access.identify(tx, credentials)  # It may have been revoked while it waited.
             if replay:
                 replay.keep(tx, result)
