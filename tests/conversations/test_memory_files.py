@@ -64,7 +64,7 @@ def by_command(memory, folder):
 
 
 @pytest.mark.parametrize("first", [import_memory_files, by_command])
-@pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize("saved", [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_each_entry_is_one_fact_however_it_is_saved_and_imported(memory, tmp_path, first, saved):
     first(memory, write(tmp_path / "saved", *saved))
     assert facts(memory) == FACTS

@@ -22,6 +22,7 @@ from lorehouse.conversations.outbox import Outbox, Report
 from lorehouse.conversations.spool import Record
 from lorehouse.errors import ConflictError, InvalidInputError, LorehouseError, NotFoundError
 from lorehouse.home import home_folder
+from lorehouse.paths import user_path
 from lorehouse.people.levels import raised
 from lorehouse.recall.context import quote
 from lorehouse.recall.tokens import count_tokens
@@ -68,7 +69,7 @@ class Conversations:
         self._lookaheads: weakref.WeakSet[Lookahead] = weakref.WeakSet()
         self._starting = threading.Lock()
         self._outbox = Outbox(
-            _default_spool(memory) if spool is None else Path(spool).expanduser().absolute(),
+            _default_spool(memory) if spool is None else user_path(spool).absolute(),
             self._deliver,
             self.report,
             background=options.write_frequency == "async",

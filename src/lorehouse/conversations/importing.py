@@ -1,11 +1,10 @@
 """Import an assistant's memory files from Python."""
 
-import json
 import os
-from pathlib import Path
 
 from lorehouse.client import Client
 from lorehouse.errors import InvalidInputError, NotFoundError
+from lorehouse.paths import user_path
 from lorehouse.people.memory_files import ASSISTANT, NAMES, USER, entries, known_name, note_fields
 from lorehouse.records import Added
 
@@ -24,7 +23,7 @@ def import_memory_files(
     Doing it again adds nothing, and brings back nothing that was forgotten or corrected since.
     Gives what became of each file, by its path from `folder`.
     """
-    top = Path(folder).expanduser()
+    top = user_path(folder)
     found = [
         (path, name)
         for place in (top, top / "memories")
@@ -37,7 +36,7 @@ def import_memory_files(
     for path, name in found:
         try:
             data = path.read_bytes()
-            text = data.decode(json.detect_encoding(data))
+            text = data.decode("utf-8-sig")
         except (OSError, UnicodeError) as error:
             faults.append(f"cannot read {path}: {error}")
             continue

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lorehouse import limits
 from lorehouse.conversations.options import ConversationOptions
+from lorehouse.paths import user_path
 
 
 def session_name(
@@ -16,9 +17,9 @@ def session_name(
     run_id: str | None = None,
 ) -> str:
     """The manual map first, then the title, then the strategy."""
-    folder = cwd.expanduser().resolve()
+    folder = user_path(cwd).resolve()
     for mapped, name in options.sessions.items():
-        if Path(mapped).expanduser().resolve() == folder:
+        if user_path(mapped).resolve() == folder:
             return name
     name = re.sub(r"[^A-Za-z0-9_-]+", "-", title or "").strip("-")
     if not name:

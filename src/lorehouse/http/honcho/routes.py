@@ -1,6 +1,5 @@
 """The routes for workspaces, peers, sessions and messages."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -215,7 +214,7 @@ def _text_of(file: UploadFile) -> str:
         raise TooLargeError(f"file: is larger than {_FILE_BYTES // 2**20} MB, the limit")
     refusal = InvalidInputError("file: only UTF-8 or UTF-16 text is read; this is not supported")
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode("utf-8-sig")
     except UnicodeError:
         raise refusal from None
     if text.startswith("%PDF-") or "\0" in text:

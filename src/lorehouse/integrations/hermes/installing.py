@@ -17,6 +17,7 @@ from ruamel.yaml.util import load_yaml_guess_indent
 
 from lorehouse.errors import InvalidInputError
 from lorehouse.home import home_folder
+from lorehouse.paths import user_path
 from lorehouse.settings import load_settings
 
 PROVIDER = "lorehouse"
@@ -24,7 +25,7 @@ _PLUGIN_FILES = ("__init__.py", "channel.py", "plugin.yaml")
 
 
 def hermes_home() -> Path:
-    return Path(os.environ.get("HERMES_HOME", "").strip() or "~/.hermes").expanduser()
+    return user_path(os.environ.get("HERMES_HOME", "").strip() or "~/.hermes")
 
 
 def connection_file(home: Path) -> Path:
@@ -94,7 +95,7 @@ def _connection(db: str | None, token: str | None, workspace: str | None) -> dic
     return {
         "python": sys.executable,
         "home": str(home_folder().absolute()),
-        "db": address if "://" in address else str(Path(address).expanduser().absolute()),
+        "db": address if "://" in address else str(user_path(address).absolute()),
         "token": token,
         "workspace": workspace,
     }
