@@ -1,8 +1,10 @@
+import contextlib
 import json
 import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -148,3 +150,23 @@ def test_the_real_claude_runs_with_no_tools_hooks_or_files(llm, command, tmp_pat
     assert not asked.body.get("tools") and asked.body["max_tokens"] == 2_000
     assert "I live in Berlin." in asked.prompt and "words in the file" not in str(asked.body)
     assert not fired.exists() and not list(home.glob(".claude/projects/*/*.jsonl"))
+
+
+def test_a_command_does_not_outlive_a_killed_parent(tmp_path):
+    claude = tmp_path / "claude"
+    claude.write_text(
+        f"#!/bin/sh\ncat > /dev/null; echo $$ > '{tmp_path}/pid'; kill -9 $PPID; sleep 90\n"
+    )
+    claude.chmod(0o700)
+    script = (
+        "import asyncio, sys; from types import SimpleNamespace as S;"
+        "from lorehouse.llm.command import send;"
+        "asyncio.run(send(S(command=sys.argv[1], model=None), "
+        "S(prompt='p', instructions='i', max_tokens=9)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script, claude], check=False).returncode == -9
+    deadline, pid = time.monotonic() + 60, int((tmp_path / "pid").read_text())
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)

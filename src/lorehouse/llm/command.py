@@ -8,7 +8,8 @@ import signal
 import sys
 import tempfile
 from asyncio.subprocess import PIPE, STDOUT, Process
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from pydantic import BaseModel, ValidationError
 
@@ -50,7 +51,9 @@ async def send(settings: LlmSettings, request: Request) -> Reply:
         process = await _start(settings, request, folder)
         _running.add(process)
         try:
-            output, _ = await process.communicate(_MENTION.sub(r"\\u0040", request.prompt).encode())
+            async with _guarded(process):
+                prompt = _MENTION.sub(r"\\u0040", request.prompt)
+                output, _ = await process.communicate(prompt.encode())
         finally:
             _kill(process)
             _running.discard(process)
@@ -107,3 +110,20 @@ def _kill(process: Process) -> None:
 def _kill_all() -> None:
     for process in list(_running):
         _kill(process)
+
+
+@asynccontextmanager
+async def _guarded(process: Process) -> AsyncIterator[None]:
+    """If this process is killed outright, the guard's input closes, and it ends the command."""
+    if sys.platform == "win32":
+        yield
+        return
+    script = f"read _; kill -s KILL -- -{process.pid}"
+    guard = await asyncio.create_subprocess_exec(
+        "/bin/sh", "-c", script, stdin=PIPE, start_new_session=True
+    )
+    try:
+        yield
+    finally:
+        _kill(guard)
+        await guard.wait()
