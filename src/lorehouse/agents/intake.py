@@ -55,7 +55,7 @@ class Intake:
         changed: dict[Path, Conversation] = {}
         for note in filter(None, map(files.read, taken)):
             path = Conversation.path_for(note)
-            changed[path] = changed.pop(path, None) or Conversation.load(path)
+            changed[path] = changed.pop(path) if path in changed else Conversation.load(path)
             changed[path].take(note)
         for path, conversation in changed.items():
             conversation.save(path, durable=True)

@@ -118,7 +118,7 @@ def redact(text: str) -> str:
 
 
 def _private_parts(text: str) -> str:
-    """Only a closed `<private>` counts, or a mere mention of the tag would cost all that follows."""
+    """Only a closed `<private>` counts, or a mention of the tag would cost all that follows."""
     kept, done, depth, start = [], 0, 0, 0
     for tag in _compiled("(?i)<(/?)private>").finditer(text):
         if not tag[1]:
