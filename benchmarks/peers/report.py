@@ -1,6 +1,5 @@
 """Turn a run's results into the tables of docs/peers.md."""
 
-import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +18,10 @@ class Measured:
     system: System
     label: str
     recalls: np.ndarray
-    wall: Timing
-    cpu: Timing
-    first: dict
-    megabytes: float
+    timed: dict | None
+
+    def latency(self, clock: str) -> Timing:
+        return Timing.of([one[clock] for one in self.timed["asked"]])
 
 
 def report(run: Run, systems: Sequence[System], count: int, chart_path: Path | None) -> None:
@@ -31,21 +30,23 @@ def report(run: Run, systems: Sequence[System], count: int, chart_path: Path | N
         raise SystemExit("Nothing was timed yet: run the phase `time`.")
     modes = [one for system in systems for one in _measured(run, system, count, times["modes"])]
     loads = times["loads"]
-    print(f"{len(run.workload.turns):,} turns, {count} questions scored and {len(loads)} timed")
+    print(f"{len(run.workload.turns):,} turns; {len(loads)} questions timed")
     print(f"{machine()}; load average {min(loads):.1f} to {max(loads):.1f} while timing\n")
     heading = ["recall@10", "p50, ms", "p95, ms", "First answer, s", "Peak memory, MB"]
-    print_table(["Asking (CPU time in brackets)", *heading], map(_asking, modes))
+    print_table(["Asking (CPU time in brackets)", "Questions", *heading], map(_asking, modes))
     print()
     heading = ["Turns a second", "Turns a CPU second", "Peak memory, MB", "Installed, MB"]
-    print_table(["Ingesting", *heading], (_ingesting(run, system) for system in systems))
+    stored = [system for system in systems if run.read(f"{system.name}.ingest")]
+    print_table(["Ingesting", *heading], (_ingesting(run, system) for system in stored))
     ours = [one for one in modes if one.system.package == "lorehouse"]
     peers = [one for one in modes if one.system.package != "lorehouse"]
     if ours and peers:
         _print_margins(ours[0], peers)
     if chart_path:
         points = [
-            chart.Point(one.system.title, one.label, one.cpu.p50, one.recalls.mean())
+            chart.Point(one.system.title, one.label, one.latency("cpu").p50, one.recalls.mean())
             for one in modes
+            if one.timed
         ]
         chart_path.write_text(chart.draw(points, len(run.workload.turns)))
 
@@ -55,17 +56,14 @@ def _measured(run: Run, system: System, count: int, times: dict) -> Iterator[Mea
     for mode, label in system.modes.items():
         name = f"{system.name}.{mode}"
         hits = run.read(f"{name}.hits") or []
-        if len(hits) < len(questions) or name not in times:
-            raise SystemExit(f"{name} is not fully measured: run the phases `score` and `time`.")
+        if not hits:
+            print(f"{name} is not measured: run the phases `ingest` and `score`.")
+            continue
         recalls = [
             len(set(found) & set(question["evidence"])) / len(question["evidence"])
-            for found, question in zip(hits[:count], questions, strict=True)
+            for found, question in zip(hits, questions, strict=False)
         ]
-        timed = times[name]
-        wall, cpu = (Timing.of([one[kind] for one in timed["asked"]]) for kind in ("wall", "cpu"))
-        yield Measured(
-            system, label, np.array(recalls), wall, cpu, timed["first"], timed["megabytes"]
-        )
+        yield Measured(system, label, np.array(recalls), times.get(name))
 
 
 def _name(one: Measured) -> str:
@@ -76,13 +74,16 @@ def _asking(one: Measured) -> list[str]:
     def both(wall: float, cpu: float) -> str:
         return " (".join(f"{value:,.{value < 20:d}f}" for value in (wall, cpu)) + ")"
 
+    cells = [_name(one), str(len(one.recalls)), with_interval(one.recalls)]
+    if one.timed is None:
+        return [*cells, "not timed", "", "", ""]
+    wall, cpu, first = one.latency("wall"), one.latency("cpu"), one.timed["first"]
     return [
-        _name(one),
-        with_interval(one.recalls),
-        both(one.wall.p50, one.cpu.p50),
-        both(one.wall.p95, one.cpu.p95),
-        both(one.first["wall"], one.first["cpu"]),
-        f"{one.megabytes:,.0f}",
+        *cells,
+        both(wall.p50, cpu.p50),
+        both(wall.p95, cpu.p95),
+        both(first["wall"], first["cpu"]),
+        f"{one.timed['megabytes']:,.0f}",
     ]
 
 
@@ -93,9 +94,9 @@ def _ingesting(run: Run, system: System) -> list[str]:
 
 
 def _print_margins(ours: Measured, peers: Sequence[Measured]) -> None:
-    best = max(peers, key=lambda one: statistics.mean(one.recalls))
-    print(f"\nLead in recall over {_name(best)}: {with_interval(ours.recalls - best.recalls)}")
-    for kind in ("wall", "cpu"):
-        fastest = min(peers, key=lambda one: getattr(one, kind).p50)
-        ratio = getattr(fastest, kind).p50 / getattr(ours, kind).p50
-        print(f"Times as fast as {_name(fastest)}, by {kind} p50: {ratio:.1f}")
+    best = max(peers, key=lambda one: one.recalls.mean())
+    leads = [our - their for our, their in zip(ours.recalls, best.recalls, strict=False)]
+    print(f"\nLead in recall over {_name(best)}, on the same questions: {with_interval(leads)}")
+    for clock in ("wall", "cpu"):
+        p50, name = min((one.latency(clock).p50, _name(one)) for one in peers if one.timed)
+        print(f"Times as fast as {name}, by {clock} p50: {p50 / ours.latency(clock).p50:.1f}")
