@@ -17,7 +17,8 @@ REQUIREMENTS = {
         "sentence-transformers==6.3.0",
         _TORCH,
     ],
-    "truememory": ["truememory[clustering]==0.7.6.2", "pysqlite3-binary", _TORCH],
+    # This holds SQLite 3.45. With 3.51, TrueMemory's keyword search is run once for every row.
+    "truememory": ["truememory[clustering]==0.7.6.2", "pysqlite3-binary==0.5.2.post3", _TORCH],
     # With dateparser 1.5, Hindsight fails to read most dates in questions, and only logs it.
     "hindsight": ["hindsight-api==1.1.0", "dateparser==1.4.2", _TORCH],
     "mempalace": ["mempalace==3.11.0", "tokenizers<1"],
