@@ -242,3 +242,9 @@ def test_an_upsert_with_an_earlier_date_holds_from_then(client):
     for year in (2024, 2020):
         client.remember("Berlin", id="city", at=f"{year}-01-01")
         assert contents(client.recall("Berlin", as_of=f"{year}-06-01")) == ["Berlin"]
+
+
+def test_a_turn_with_nothing_visible_in_it_is_kept_with_its_batch(memory):
+    assert memory.add_turns([{"text": "\u200b"}, {"text": "Hello there."}]).added == 2
+    assert not memory.drain().failed
+    assert memory.recall("hello")[0].content == "Hello there."

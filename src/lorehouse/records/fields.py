@@ -39,10 +39,10 @@ def _text(value: object) -> object:
     if not isinstance(value, str):
         raise ValueError(f"must be text, not {type(value).__name__}")
     within(len(value), limits.TEXT_CHARS, "characters")
-    text = storable(value)
-    if not re.search("[^\\s\ufffd\ufeff\u200b]", text):
+    # Real conversations have turns of one zero-width space, and those must not sink their batch.
+    if not re.search("[^\\s\x00\ufeff]", value):
         raise ValueError("is blank")
-    return text
+    return storable(value)
 
 
 def _query(value: object) -> object:
