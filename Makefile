@@ -12,7 +12,7 @@ demo: .venv/installed
 # Many tests start processes, and each would compile the source again where bytecode is not kept.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

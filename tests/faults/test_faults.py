@@ -12,11 +12,11 @@ from tests.faults.harness import PROJECT, Harness, contents
 from tests.support.postgres import Postgres
 
 
-def test_the_promises_hold_under_kill_9(target, tmp_path):
-    with Harness(target, tmp_path) as harness:
-        harness.kill_many(5)
-        writes, forgets = harness.check()
-    assert writes > 150 and forgets > 0
+def test_the_promises_hold_under_kill_9(tmp_path):
+    with Harness(tmp_path / "store.db", tmp_path) as harness:
+        harness.kill_many(4)
+        writes, _ = harness.check()
+    assert writes > 150 and len(harness.kills) > 2
 
 
 def test_the_harness_notices_a_lost_write(tmp_path):

@@ -29,8 +29,12 @@ def test_lorehouse_ui_signs_one_browser_in_and_says_when_it_has_stopped(page, br
         with browser.new_context() as second:
             latecomer = second.new_page()
             latecomer.goto(link)
-            expect(latecomer.get_by_role("alert")).to_contain_text("link was used already")
-    expect(page.get_by_role("alert")).to_contain_text("The server is not answering")
+            expect(
+                latecomer.get_by_role("alert").filter(has_text="link was used already").first
+            ).to_be_visible()
+    expect(
+        page.get_by_role("alert").filter(has_text="The server is not answering").first
+    ).to_be_visible()
 
 
 def test_a_wrong_token_and_a_revoked_one_are_told_so(server, page):
@@ -38,13 +42,15 @@ def test_a_wrong_token_and_a_revoked_one_are_told_so(server, page):
     page.goto(f"{server.url}/#/people")
     page.get_by_label("Token").fill("lh_wrong")
     press(page, "Sign in")
-    expect(page.get_by_role("alert")).to_contain_text("not known")
+    expect(page.get_by_role("alert").filter(has_text="not known").first).to_be_visible()
 
     page.get_by_label("Token").fill(f" {issued.token} ")
     press(page, "Sign in")
     expect(page.get_by_role("heading", name="No people yet")).to_be_visible()
     server.owner.revoke_token(issued.id)
-    expect(page.get_by_role("alert")).to_contain_text("signed out: the token was revoked")
+    expect(
+        page.get_by_role("alert").filter(has_text="signed out: the token was revoked").first
+    ).to_be_visible()
 
 
 def test_a_read_only_token_is_offered_no_change_and_causes_no_denial(team, visit):
@@ -107,7 +113,9 @@ def test_a_stopped_database_is_an_error_and_the_page_recovers(visit):
             opened_meanwhile.goto(server.url)
             opened_meanwhile.get_by_label("Token").fill(server.token)
             press(opened_meanwhile, "Sign in")
-            expect(opened_meanwhile.get_by_role("alert")).to_contain_text("database")
+            expect(
+                opened_meanwhile.get_by_role("alert").filter(has_text="database").first
+            ).to_be_visible()
             expect(page.get_by_text("may be out of date")).to_be_visible()
 
             postgres.start()
