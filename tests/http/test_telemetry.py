@@ -69,7 +69,7 @@ def test_spans_reach_a_collector_only_when_one_is_configured():
         url = f"http://127.0.0.1:{collector.server_port}"
         try:
             for variable in ("OTEL_EXPORTER_OTLP_ENDPOINT", "LOREHOUSE_TELEMETRY__OTLP_ENDPOINT"):
-                command = [sys.executable, "-m", "lorehouse", "list"]
+                command = [sys.executable, "-m", "lorehouse", "list", "--json"]
                 subprocess.run(command, env=os.environ | {variable: url}, check=True)
         finally:
             collector.shutdown()
