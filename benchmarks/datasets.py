@@ -26,6 +26,7 @@ from lorehouse.recall.vectors import pack
 
 CACHE = Path(__file__).parent / ".cache" / "vectors.db"
 RANKED_SETS = ("locomo", "longmemeval", "beam")
+TOGETHER = "locomo, in one store"
 
 
 def microseconds(time: str | None) -> int:
@@ -83,6 +84,32 @@ class Haystack:
     def evidence_rows(self, question: dict) -> list[int]:
         wanted = set(question["evidence"])
         return [row for row, turn in enumerate(self.turns) if turn["id"] in wanted]
+
+
+def together(haystacks: Sequence[Haystack]) -> list[Haystack]:
+    """Each haystack's questions, asked of the turns of all: a store that many people share."""
+    turns = [
+        turn | {name: f"{haystack.id}/{turn[name]}" for name in ("id", "session")}
+        for haystack in haystacks
+        for turn in haystack.turns
+    ]
+    return [
+        Haystack(
+            haystack.id,
+            turns,
+            [
+                question | {"evidence": [f"{haystack.id}/{turn}" for turn in question["evidence"]]}
+                for question in haystack.questions
+            ],
+        )
+        for haystack in haystacks
+    ]
+
+
+def load_ranked(folder: Path, names: Sequence[str] = RANKED_SETS) -> dict[str, list[Haystack]]:
+    sets = {name: load(folder, name) for name in names}
+    # Only here do strangers' sessions compete with those of the person asked about.
+    return sets | ({TOGETHER: together(sets["locomo"])} if "locomo" in sets else {})
 
 
 def load(folder: Path, name: str) -> list[Haystack]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.datasets import RANKED_SETS, Haystack, load, microseconds
+from benchmarks.datasets import TOGETHER, Haystack, load_ranked, microseconds
 from lorehouse.recall.candidates import Pool, gather
 from lorehouse.recall.query import parse
 from lorehouse.recall.search import WEIGHTS_FILE, Restriction, top
@@ -61,6 +61,8 @@ def fit(examples: list[Example]) -> np.ndarray:
     # A set counts by the root of its size: a large one neither drowns the rest nor is wasted.
     sets = [example.set for example in examples]
     shares = {name: sets.count(name) ** -0.5 for name in set(sets)}
+    if TOGETHER in shares:  # The same questions twice count as once.
+        shares[TOGETHER] = shares["locomo"] = shares["locomo"] / 2
     total = sum(shares[name] for name in sets)
     usable = [(e, shares[e.set] / total) for e in examples if e.is_evidence.any()]
 
@@ -103,7 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds the sets")
     folder = parser.parse_args().data
-    examples = [e for name in RANKED_SETS for e in examples_of(name, load(folder, name))]
+    examples = [e for name, each in load_ranked(folder).items() for e in examples_of(name, each)]
     weights = dict(zip(examples[0].names, fit(examples).round(3).tolist(), strict=True))
     WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
     print(f"Fitted {len(weights)} weights on {len(examples)} questions into {WEIGHTS_FILE}.")

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 import lorehouse
-from benchmarks.datasets import RANKED_SETS, Haystack, embed, load, microseconds
+from benchmarks.datasets import RANKED_SETS, Haystack, embed, load, load_ranked, microseconds
 from benchmarks.fit import LIMIT, cross_validate, examples_of
 from lorehouse.recall.english import ROLES
 from lorehouse.recall.search import RELEVANT, STRICT, Ranked, Restriction, relevant, search
@@ -182,9 +182,10 @@ def main() -> None:
     if options.api:
         report_api(options.data, options.sets, options.db)
         return
-    sets = {name: load(options.data, name) for name in options.sets}
+    sets = load_ranked(options.data, options.sets)
     report_recall(sets)
-    report_gate(sets | {"devmembench": load(options.data, "devmembench")})
+    apart = {name: sets[name] for name in options.sets}
+    report_gate(apart | {"devmembench": load(options.data, "devmembench")})
 
 
 if __name__ == "__main__":

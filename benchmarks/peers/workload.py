@@ -19,10 +19,10 @@ class Workload:
 
 def load(data: Path, size: int) -> Workload:
     """LoCoMo's first `size` turns, filled up with LongMemEval's first distinct short ones."""
-    locomo = datasets.load(data, "locomo")
-    turns = _turns(locomo)[:size]
+    locomo = datasets.together(datasets.load(data, "locomo"))
+    turns = locomo[0].turns[:size]
     if len(turns) < size:
-        others = _turns(datasets.load(data, "longmemeval"))
+        others = datasets.together(datasets.load(data, "longmemeval"))[0].turns
         short: dict[str, dict] = {}
         for turn in others:
             if 0 < len(turn["text"].strip()) <= _SHORT:
@@ -35,16 +35,8 @@ def load(data: Path, size: int) -> Workload:
     questions = []
     for haystack in locomo:
         for question in haystack.questions:
-            evidence = [ids.get(f"{haystack.id}/{turn}") for turn in question["evidence"]]
+            evidence = [ids.get(turn) for turn in question["evidence"]]
             if all(evidence):
                 questions.append({"text": question["text"], "evidence": sorted(set(evidence))})
     random.Random(0).shuffle(questions)
     return Workload([turn | {"id": ids[turn["id"]]} for turn in turns], questions)
-
-
-def _turns(haystacks: list[datasets.Haystack]) -> list[dict]:
-    return [
-        turn | {name: f"{haystack.id}/{turn[name]}" for name in ("id", "session")}
-        for haystack in haystacks
-        for turn in haystack.turns
-    ]

@@ -108,6 +108,23 @@ def test_the_named_speaker_comes_first(busy):
     assert "speaker" not in busy.search("who will be allergic to cats?")[0].parts
 
 
+def test_a_session_that_has_nothing_to_do_with_the_named_speaker_counts_less(shelf):
+    answers = {}
+    for session, speaker, opening in (
+        ("she speaks", "Ana", "Good morning."),
+        ("she comes up", "Cleo", "Ana rang this morning."),
+        ("strangers", "Cleo", "Good morning."),
+    ):
+        shelf.say(speaker, opening, session)
+        answers[session] = shelf.say("Dara", "The cello is in the attic.", session)
+    fact = shelf.add("The cello is in the attic.")
+    parts = {hit.row: hit.parts for hit in shelf.search("Where is Ana's cello?")}
+    assert [row for row in (*answers.values(), fact) if parts[row].get("speaker", 0) < 0] == [
+        answers["strangers"]
+    ]
+    assert not any("speaker" in hit.parts for hit in shelf.search("Where is the cello?"))
+
+
 def test_what_is_said_of_a_speaker_by_another(busy):
     row = busy.say("Cleo", "Ben's manager is Dara.", "intro")
     assert busy.rows("Who is Ben's manager?")[0] == row

@@ -120,6 +120,7 @@ def _people(pool: Pool, query: Query) -> Signals:
     about = pool["about"] | (mentions & ~addressed)
     unasked = assistant & (not query.asks_assistant)
     return {
+        "speaker.absent": _without_the_named(pool, about),
         "speaker.named": named | about,
         "speaker.named_first": pool["named_first"] | about,
         "speaker.named_on_self": (named & pool.has(analysis.FIRST_PERSON)) | about,
@@ -128,6 +129,15 @@ def _people(pool: Pool, query: Query) -> Signals:
         "speaker.assistant_at_length": unasked * np.minimum(pool["chars"] / 1000, 1),
         "speaker.assistant_asked": assistant & query.asks_assistant,
     }
+
+
+def _without_the_named(pool: Pool, about: Array) -> Array:
+    """Turns of other people's sessions, in which the named speaker neither talks nor comes up."""
+    involved = np.full(len(about), not pool["named"].any())
+    involved[pool["thread_slot"][pool["named"] | about]] = True
+    comes_up = pool["in_thread"] @ pool.background.is_name
+    absent: Array = ~(involved.take(pool["thread_slot"]) | comes_up | pool["alone"])
+    return absent
 
 
 def _time_and_form(pool: Pool, query: Query) -> Signals:
