@@ -1,17 +1,8 @@
-import json
-
 import pytest
 
 import lorehouse
-
-
-def exported(client, **options):
-    records, cursor = [], None
-    while True:
-        page = client.export(cursor=cursor, **options)
-        records += json.loads(json.dumps(page.items))
-        if (cursor := page.next_cursor) is None:
-            return records
+from lorehouse import limits
+from tests.team.support import exported
 
 
 def of_type(records, name):
@@ -158,6 +149,14 @@ def test_what_was_derived_elsewhere_goes_with_the_turn_that_is_forgotten_here(
     else:
         assert client.restore(exported(memory)) == lorehouse.Added(added=2, repeated=1)
         assert client.forget(turn_id).derived == 2
+    assert not client.list()
+
+
+def test_a_restore_keeps_to_the_limit_on_a_batch(client, memory, monkeypatch):
+    fill(memory)
+    monkeypatch.setattr(limits, "BATCH_CHARS", 20)
+    with pytest.raises(lorehouse.LimitError, match="the limit is 20"):
+        client.restore(exported(memory))
     assert not client.list()
 
 

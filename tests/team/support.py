@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 from lorehouse.client import Client
@@ -25,6 +26,10 @@ def acting(owner, token):
     return Client(Embedded(owner.transport.core, Credentials(token=token), shared=True))
 
 
+def as_host(client):
+    return Client(Embedded(client.transport.core, Credentials(plugin_host=True), shared=True))
+
+
 def contents(found):
     return sorted(memory.content for memory in found)
 
@@ -38,7 +43,7 @@ def exported(client, **options):
     records, cursor = [], None
     while True:
         page = client.export(cursor=cursor, **options)
-        records += page.items
+        records += json.loads(json.dumps(page.items))
         if (cursor := page.next_cursor) is None:
             return records
 

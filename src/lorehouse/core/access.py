@@ -139,6 +139,14 @@ class Caller:
                 f"the lead of {grant.name}, or an admin"
             )
 
+    def check_may_describe(self, grant: Grant, noun: str, stored: Stored) -> None:
+        """`stored` is a peer's or a session's row."""
+        if not self.may_change(grant, [stored.author]):
+            raise PermissionDeniedError(
+                f"{noun} {stored.name!r} can be changed only by the workspace that made it, "
+                f"the lead of {grant.name}, or an admin"
+            )
+
 
 def scope_of(namespace: str) -> str:
     return SCOPES.get(namespace.partition(":")[0], "CUSTOM")

@@ -18,7 +18,7 @@ from lorehouse.store import memories, namespaces, tombstones
 from lorehouse.store.memories import Draft, Stored
 from lorehouse.store.namespaces import Counters
 
-_LABELS = ("source", "speaker", "subject", "session", "turn_id", "key")
+LABELS = ("source", "speaker", "subject", "session", "turn_id", "key")
 
 
 @operation(WRITE)
@@ -58,7 +58,7 @@ def update(
         metadata=memories.metadata_of(whole) if metadata is None else metadata,
         pinned=whole.pinned if pinned is None else pinned,
         expires_at=None if clear_expiry else expires_at or times.optional_time(whole.expires_at),
-        **{name: getattr(whole, name) for name in _LABELS} | {"subject": subject or whole.subject},
+        **{name: getattr(whole, name) for name in LABELS} | {"subject": subject or whole.subject},
     )
     made.valid_from = max(call.now, whole.valid_from)
     memory = show(call, revise(call, counters, whole, made))
@@ -76,7 +76,7 @@ def revise(
     call: Call, counters: Counters, whole: Stored, made: Draft, rivals: Sequence[Stored] = ()
 ) -> int:
     """Make the memory `whole` read as `made`, and give its row. It replaces any `rivals` too."""
-    same_labels = all(getattr(whole, name) == getattr(made, name) for name in ("kind", *_LABELS))
+    same_labels = all(getattr(whole, name) == getattr(made, name) for name in ("kind", *LABELS))
     lapsed = not memories.is_kept(whole, counters.retention, call.now)
     if same_labels and whole.body.decode() == made.content and not (rivals or lapsed):
         kept = {"pinned": made.pinned, "expires_at": made.expires_at, "at": made.at}
@@ -110,8 +110,12 @@ def amend(
         namespaces.save(call.tx, counters)
         storing.schedule_sweep(call, counters, changed.get("expires_at"))
     if metadata != memories.metadata_of(whole):
+        before = counters.stored_bytes
         memories.change_metadata(call.tx, counters, whole, metadata)
-        storing.save(call, counters)
+        if counters.stored_bytes > before:
+            storing.save(call, counters)
+        else:  # Even a namespace that is past its quota may shrink.
+            namespaces.save(call.tx, counters)
         call.enqueue("erase", counters.id, counters.id)
 
 

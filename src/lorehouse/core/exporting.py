@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from lorehouse import times
 from lorehouse.core import plugin_namespaces
@@ -17,44 +17,51 @@ from lorehouse.core.selection import reach
 from lorehouse.records import Page, as_json
 from lorehouse.records.exports import FORMAT
 from lorehouse.records.fields import Label
-from lorehouse.store import derivations, memories, namespaces, tombstones
+from lorehouse.store import derivations, memories, namespaces, people, tombstones
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Stored
 from lorehouse.store.namespaces import Counters
 from lorehouse.store.schema.access import roles, workspaces
+from lorehouse.store.schema.people import members, peers, sessions
 
 Record = dict[str, Any]
 Position = tuple[int, int, int]
+"""The part of the export, the namespace, and a number that never falls within those."""
+Reader = Callable[[Call, Counters, int | None], Iterator[tuple[int, Record]]]
 
 _PAGE_RECORDS = 1_000
 _PAGE_CHARS = 4_000_000
-# Tombstones come last, so that none can keep out a memory of the same export.
-_MEMORIES, _TOMBSTONES = range(2)
+_LONG_FIELDS = ("content", "metadata", "configuration")
 
 
 @operation(READ)
 def export(
     call: Call, *, cursor: Label | None = None, scope: Label | None = None, all: bool = False
 ) -> Page[dict[str, Any]]:
-    """A page of records: every revision of every memory, then the tombstones.
+    """A page of records: every revision of every memory, peers and sessions, then tombstones.
 
-    With `all`, the workspaces, roles and quotas come first. Tokens and the audit log never do.
+    With `all`, the workspaces, roles and quotas come first. Tokens, the audit log, the activity
+    feed and buffers' windows are left out.
     """
     grants = reach(call, scope, everywhere=all)
     after = (0, 0, 0) if cursor is None else read_cursor(cursor, 3)
     records: list[Record] = []
-    size, more = 0, None
+    size = 0
+    last: tuple[int, ...] = after
+    more = None
     with call.snapshot() as connection:
         spanned = namespaces.read(connection, [grant.id for grant in grants])
         if cursor is None:
             records.append({"type": "lorehouse", "format": FORMAT, "all": all})
             records += _organisation(connection, spanned) if all else []
-        for count, (position, record) in enumerate(_contents(call, spanned, after), 1):
-            records.append(record)
-            size += len(record.get("content", ""))
-            if count == _PAGE_RECORDS or size >= _PAGE_CHARS:
-                more = write_cursor(*position)
+        for count, (position, record) in enumerate(_contents(call, spanned, after)):
+            # A cursor cannot point between records that share a position.
+            if (count >= _PAGE_RECORDS or size >= _PAGE_CHARS) and position != last:
+                more = write_cursor(*last)
                 break
+            records.append(record)
+            size += sum(len(str(record.get(name, ""))) for name in _LONG_FIELDS)
+            last = position
     call.details["result_count"] = len(records)
     return Page(as_json(records), more)
 
@@ -95,23 +102,27 @@ def _contents(
     call: Call, spanned: list[Counters], after: tuple[int, ...]
 ) -> Iterator[tuple[Position, Record]]:
     readable = {counters.id for counters in spanned} | {grant.id for grant in call.caller.grants}
-    readers: dict[int, Callable[[Call, Counters, int], Iterator[tuple[int, Record]]]] = {
-        _MEMORIES: partial(_memories, readable=readable),
-        _TOMBSTONES: _tombstones,
-    }
-    for part, read in readers.items():
+    # Tombstones come last, so that none can keep out a record of the same export.
+    readers: list[Reader] = [
+        partial(_memories, readable=readable),
+        partial(_described, "peer", peers),
+        partial(_described, "session", sessions),
+        _stays,
+        _tombstones,
+    ]
+    for part, read in enumerate(readers):
         for counters in spanned:
             if (part, counters.id) >= after[:2]:
-                last = after[2] if (part, counters.id) == after[:2] else 0
+                last = after[2] if (part, counters.id) == after[:2] else None
                 for number, record in read(call, counters, last):
                     yield (part, counters.id, number), record
 
 
 def _memories(
-    call: Call, counters: Counters, after: int, readable: set[int]
+    call: Call, counters: Counters, after: int | None, readable: set[int]
 ) -> Iterator[tuple[int, Record]]:
     kept = memories.kept(counters.retention, call.now)
-    for whole in memories.scan(call.reader, counters, kept, after=after):
+    for whole in memories.scan(call.reader, counters, kept, after=after or 0):
         ref = Ref(counters.id, whole.id)
         record = {"type": "memory"} | fields_of(whole)
         record |= {
@@ -138,7 +149,38 @@ def _bases(connection: Connection, ref: Ref, readable: set[int]) -> list[list[Re
     return [basis for basis in listed if basis]
 
 
-def _tombstones(call: Call, counters: Counters, after: int) -> Iterator[tuple[int, Record]]:
-    for number, digest, secret in tombstones.page(call.reader, counters.id, after, _PAGE_RECORDS):
+def _described(
+    type: str, table: Table, call: Call, counters: Counters, after: int | None
+) -> Iterator[tuple[int, Record]]:
+    for at, row in people.scan(call.reader, table, counters.id, after):
+        record = {
+            "type": type,
+            "namespace": counters.name,
+            "name": row.name,
+            "author": row.author,
+            "created_at": times.from_micros(at),
+        }
+        yield at, record | people.details_of(people.find(call.reader, table, counters.id, row.name))
+
+
+def _stays(call: Call, counters: Counters, after: int | None) -> Iterator[tuple[int, Record]]:
+    for at, stay in people.scan(call.reader, members, counters.id, after):
+        record = {
+            "type": "member",
+            "namespace": counters.name,
+            "session": stay.session,
+            "peer": stay.peer,
+            "joined_at": times.from_micros(at),
+            "left_at": times.optional_time(stay.left_at),
+            "observe_me": stay.observe_me,
+            "observe_others": stay.observe_others,
+        }
+        yield at, record
+
+
+def _tombstones(call: Call, counters: Counters, after: int | None) -> Iterator[tuple[int, Record]]:
+    # One more than a page holds, which shows that there is a next.
+    page = tombstones.page(call.reader, counters.id, after or 0, _PAGE_RECORDS + 1)
+    for number, digest, secret in page:
         record = {"namespace": counters.name, "key": secret.hex(), "digest": digest.hex()}
         yield number, {"type": "tombstone"} | record

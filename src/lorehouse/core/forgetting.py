@@ -63,9 +63,9 @@ def forget(
         call.details["dry_run"] = True
         preview = _preview(call, chosen, refused, reach(call, None, everywhere=everywhere))
         return dataclasses.replace(preview, count=preview.count + in_windows)
-    gone = erasure.erase(call.tx, chosen)
     if id is None and not phrase and narrowed <= {"scope", "session"}:
-        _forget_people(call, choose(call, filters), everywhere)
+        _forget_people(call, choose(call, filters), chosen, everywhere)
+    gone = erasure.erase(call.tx, chosen)
     feed.note_forgetting(call, gone & chosen)
     if buffered:
         buffered.erase()
@@ -109,14 +109,17 @@ def _matching(
     return chosen, refused
 
 
-def _forget_people(call: Call, selection: Selection, everywhere: bool) -> None:
+def _forget_people(call: Call, selection: Selection, chosen: set[Ref], everywhere: bool) -> None:
     """A whole conversation or namespace takes with it what was noted of its peers and sessions."""
-    for grant in selection.grants:
-        if everywhere or call.caller.may_change(grant, []):
-            for session in selection.labels.get("session", ()):
-                people.remove(call.tx, sessions, grant.id, session)
-            if "session" not in selection.labels:
-                people.remove_all(call.tx, grant.id)
+    led = [one.id for one in selection.grants if everywhere or call.caller.may_change(one, [])]
+    holding = {ref.namespace_id for ref in chosen}
+    namespaces.lock(call.tx, [*led, *holding])  # At once, to keep to the order of locks.
+    for namespace_id in led:
+        for session in selection.labels.get("session", ()):
+            if namespace_id in holding or people.find(call.tx, sessions, namespace_id, session):
+                people.remove(call.tx, sessions, namespace_id, session)
+        if "session" not in selection.labels:
+            people.remove_all(call.tx, namespace_id)
 
 
 def _candidates(

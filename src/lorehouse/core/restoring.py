@@ -12,11 +12,14 @@ from lorehouse.core import erasure, merging, plugin_namespaces, storing, tree
 from lorehouse.core.access import OWN, WRITE, Grant, every_grant, scope_of
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label, draft
-from lorehouse.core.editing import content_hash
+from lorehouse.core.editing import LABELS, content_hash
+from lorehouse.core.merging_people import People
 from lorehouse.core.operation import operation
 from lorehouse.errors import InvalidInputError, LimitError
 from lorehouse.records import Added
 from lorehouse.records.exports import (
+    DescribedRecord,
+    MemberRecord,
     MemoryRecord,
     NamespaceRecord,
     Record,
@@ -25,7 +28,7 @@ from lorehouse.records.exports import (
     WorkspaceRecord,
     read_record,
 )
-from lorehouse.records.fields import batch
+from lorehouse.records.fields import batch, check_batch_size
 from lorehouse.store import memories, namespaces, tombstones
 from lorehouse.store.database import insert_new
 from lorehouse.store.derivations import Ref
@@ -40,7 +43,6 @@ else:
 
 # Each key is tried on every write to its namespace.
 _TOMBSTONE_KEYS = 64
-_LABELS = ("source", "speaker", "subject", "session", "turn_id", "key")
 
 
 @operation(WRITE)
@@ -49,8 +51,10 @@ def restore(call: Call, records: Records, *, all: bool = False) -> Added:
 
     They go to the caller's own namespace of each scope. With `all`, the store's owner restores
     the workspaces too, and every memory returns to the namespace and author that it had.
+    Peers, sessions and their members are restored too, though the result counts only memories.
     """
     checked = [_read(number, record) for number, record in enumerate(records)]
+    check_batch_size(one.content for one in checked if isinstance(one, MemoryRecord))
     if all:
         call.caller.require(OWN)
     drafts = [(one, _draft(call, one, all)) for one in checked if isinstance(one, MemoryRecord)]
@@ -63,8 +67,14 @@ def restore(call: Call, records: Records, *, all: bool = False) -> Added:
     for one in checked:
         if isinstance(one, TombstoneRecord):
             buried[places.of(one.namespace), one.key].append(bytes.fromhex(one.digest))
+    described = [
+        (places.of(one.namespace), one)
+        for one in checked
+        if isinstance(one, DescribedRecord | MemberRecord)
+    ]
 
-    locked = namespaces.lock(call.tx, [grant.id for grant in (*incoming, *(g for g, _ in buried))])
+    touched = [*incoming, *(grant for grant, _ in (*buried, *described))]
+    locked = namespaces.lock(call.tx, [grant.id for grant in touched])
     stored: list[Ref] = []
     derived: dict[Ref, MemoryRecord] = {}
     forgotten = 0
@@ -73,19 +83,23 @@ def restore(call: Call, records: Records, *, all: bool = False) -> Added:
         stored += [Ref(grant.id, made.id) for made in new]
         forgotten += blocked
     baseless = [ref for ref, record in derived.items() if not _link(call, places, ref, record)]
+    for grant, person in described:
+        People(call, grant, all).restore(person)
     for (grant, key), digests in buried.items():
         # Who may not write a namespace has no say in what is kept out of it.
-        keys = grant.writable and tombstones.adopt(
-            call.tx, locked[grant.id], bytes.fromhex(key), digests
-        )
-        if keys > _TOMBSTONE_KEYS:
-            raise LimitError(f"{grant.name} would have tombstones of over {_TOMBSTONE_KEYS} stores")
+        if grant.writable:
+            _adopt(call, locked[grant.id], key, digests)
     # What rests only on memories that this store has forgotten goes the way that they did.
     gone = erasure.erase(call.tx, baseless)
     added = call.details["count"] = sum(ref not in gone for ref in stored)
     forgotten += len(stored) - added
     repeated = len(drafts) - added - forgotten
     return Added(added=added, repeated=repeated, forgotten=forgotten)
+
+
+def _adopt(call: Call, counters: Counters, key: str, digests: list[bytes]) -> None:
+    if tombstones.adopt(call.tx, counters, bytes.fromhex(key), digests) > _TOMBSTONE_KEYS:
+        raise LimitError(f"{counters.name} would have tombstones of over {_TOMBSTONE_KEYS} stores")
 
 
 class _Places:
@@ -123,7 +137,7 @@ def _draft(call: Call, record: MemoryRecord, everywhere: bool) -> Draft:
         metadata=record.metadata,
         pinned=record.pinned,
         expires_at=record.expires_at,
-        **{name: getattr(record, name) for name in _LABELS},
+        **{name: getattr(record, name) for name in LABELS},
     )
     made.created_at = times.to_micros(record.created_at)
     if not everywhere and made.created_at > call.now + times.DAY:  # It would outlast any retention.

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Table, func, insert, select, union_all
+from sqlalchemy import ColumnElement, Select, Table, func, select, union_all
 
 from lorehouse import times
 from lorehouse.core import erasure, feed
@@ -12,7 +12,7 @@ from lorehouse.core.access import Grant
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_metadata
 from lorehouse.core.selection import choose, reach
-from lorehouse.errors import InvalidInputError, NotFoundError, PermissionDeniedError
+from lorehouse.errors import InvalidInputError, NotFoundError
 from lorehouse.records import Forgotten
 from lorehouse.store import memories, namespaces, people
 from lorehouse.store.derivations import Ref
@@ -61,12 +61,8 @@ class Directory:
             call.wake_worker()
 
     def check_may_change(self, call: Call, grant: Grant, name: str) -> None:
-        stored = people.find(call.reader, self.table, grant.id, name)
-        if stored is not None and not call.caller.may_change(grant, [stored.author]):
-            raise PermissionDeniedError(
-                f"{self.noun} {name!r} can be changed only by the workspace that made it, "
-                f"the lead of {grant.name}, or an admin"
-            )
+        if (stored := people.find(call.reader, self.table, grant.id, name)) is not None:
+            call.caller.check_may_describe(grant, self.noun, stored)
 
     def page(
         self,
@@ -123,11 +119,10 @@ class Directory:
         return replace(result, erasure_pending=not erasure.scrub(call.core.database))
 
     def _ensure(self, call: Call, grant: Grant, name: str) -> Stored:
-        while (stored := people.find(call.tx, self.table, grant.id, name)) is None:
-            at = self._first_named(call, grant, name) or call.now
-            row = {"namespace_id": grant.id, "name": name, "author": call.caller.id}
-            call.tx.execute(insert(self.table).values(created_at=at, **row))
-        return stored
+        if (stored := people.find(call.tx, self.table, grant.id, name)) is not None:
+            return stored
+        at = self._first_named(call, grant, name) or call.now
+        return people.add(call.tx, self.table, grant.id, name, call.caller.id, at)
 
     def _named(self, call: Call, grant: Grant) -> list[Select[str, int]]:
         shown = visible(call, grant)

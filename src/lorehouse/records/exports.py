@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator
 
 from lorehouse.errors import InvalidInputError
 from lorehouse.records.fields import (
@@ -99,6 +99,38 @@ class MemoryRecord(Record):
     bases: list[Annotated[list[Source], Field(min_length=1)]] = []
 
 
+class DescribedRecord(Record):
+    """A peer or a session that was saved."""
+
+    type: Literal["peer", "session"]
+    namespace: NamespaceName
+    name: Label
+    author: Label | None = None
+    created_at: Time
+    metadata: Metadata = {}
+    configuration: Metadata = {}
+
+    @field_validator("configuration")
+    @classmethod
+    def _has_a_clear_choice(cls, configuration: dict[str, Any]) -> dict[str, Any]:
+        if not isinstance(configuration.get("observe_me"), bool | None):
+            raise ValueError("observe_me must be true or false")
+        return configuration
+
+
+class MemberRecord(Record):
+    """One stay of a peer in a session."""
+
+    type: Literal["member"] = "member"
+    namespace: NamespaceName
+    session: Label
+    peer: Label
+    joined_at: Time
+    left_at: Time | None = None
+    observe_me: StrictBool | None = None
+    observe_others: StrictBool | None = None
+
+
 class TombstoneRecord(Record):
     type: Literal["tombstone"] = "tombstone"
     namespace: NamespaceName
@@ -112,6 +144,9 @@ _TYPES: dict[str, type[Record]] = {
     "role": RoleRecord,
     "namespace": NamespaceRecord,
     "memory": MemoryRecord,
+    "peer": DescribedRecord,
+    "session": DescribedRecord,
+    "member": MemberRecord,
     "tombstone": TombstoneRecord,
 }
 

@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, TypeVar
 from uuid import UUID
@@ -121,10 +121,16 @@ def batch(value: Any) -> object:
     return items
 
 
+def check_batch_size(texts: Iterable[str]) -> None:
+    if (size := sum(map(len, texts))) > limits.BATCH_CHARS:
+        raise LimitError(f"the batch has {size:,} characters; the limit is {limits.BATCH_CHARS:,}")
+
+
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+AnyCase = BeforeValidator(_lower)
 Text = Annotated[str, BeforeValidator(_text)]
 Query = Annotated[str, BeforeValidator(_query)]
 Label = Annotated[str, BeforeValidator(_label)]
@@ -132,7 +138,7 @@ Labels = Annotated[list[Label] | Label, BeforeValidator(_one_or_many)]
 Tags = Annotated[list[Label], BeforeValidator(_tags)]
 Time = Annotated[datetime, BeforeValidator(_time)]
 Metadata = Annotated[dict[str, Any], BeforeValidator(_metadata)]
-Kind = Annotated[Literal["fact", "turn", "summary", "checkpoint"], BeforeValidator(_lower)]
+Kind = Annotated[Literal["fact", "turn", "summary", "checkpoint"], AnyCase]
 Kinds = Annotated[list[Kind] | Kind, BeforeValidator(_one_or_many)]
 PageSize = Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)]
 Count = Annotated[int, Field(ge=0, le=2**53)]

@@ -1,18 +1,20 @@
 """Rows of peers, sessions and members, and who was there to see a turn."""
 
 import json
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, exists, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, insert, or_, select, update
 
-from lorehouse.store import jobs, texts
+from lorehouse.store import jobs, namespaces, texts, tombstones
 from lorehouse.store.memories import Stored, column
 from lorehouse.store.schema import memory
 from lorehouse.store.schema.honcho import honcho_workspaces
 from lorehouse.store.schema.people import members, peers, sessions
 
 member = members.c
+_PIECE = 1_000
 _spoken = memory.memories.alias("spoken")
 
 
@@ -24,6 +26,31 @@ def find(connection: Connection, table: Table, namespace_id: int, name: str) -> 
         .select_from(joined)
         .where(table.c.namespace_id == namespace_id, table.c.name == name)
     ).first()
+
+
+def add(tx: Connection, table: Table, namespace_id: int, name: str, author: str, at: int) -> Stored:
+    tx.execute(
+        insert(table).values(namespace_id=namespace_id, name=name, author=author, created_at=at)
+    )
+    stored = find(tx, table, namespace_id, name)
+    assert stored is not None
+    return stored
+
+
+def scan(
+    connection: Connection, table: Table, namespace_id: int, after: int | None
+) -> Iterator[tuple[int, Stored]]:
+    """The peers, sessions or stays that began after a time, oldest first, each with that time."""
+    began = member.joined_at if table is members else table.c.created_at
+    while True:
+        later = [table.c.namespace_id == namespace_id, *([] if after is None else [began > after])]
+        piece = connection.scalars(select(began).where(*later).order_by(began).limit(_PIECE)).all()
+        if not piece:
+            return
+        after = piece[-1]
+        rows = connection.execute(select(table).where(*later, began <= after))
+        # Sorted here, because the two databases order names differently.
+        yield from sorted((row._mapping[began], row) for row in rows)
 
 
 def details_of(stored: Stored | None) -> dict[str, dict[str, Any]]:
@@ -44,15 +71,26 @@ def describe(tx: Connection, table: Table, stored: Stored, details: dict[str, An
 
 
 def remove(tx: Connection, table: Table, namespace_id: int, name: str | None = None) -> None:
-    """Erase one peer or session, or all of them, with the stays that name it."""
+    """Erase one peer or session, or all of them, with the stays that name it.
+
+    The caller has locked the namespace. A tombstone keeps each from coming back with an import.
+    """
     chosen = [table.c.namespace_id == namespace_id]
     stays = [member.namespace_id == namespace_id]
     if name is not None:
         chosen.append(table.c.name == name)
         stays.append((member.peer if table is peers else member.session) == name)
-    text_ids = tx.scalars(delete(table).where(*chosen).returning(table.c.text_id)).all()
-    _erase_details(tx, namespace_id, list(text_ids))
+    gone = tx.execute(delete(table).where(*chosen).returning(table.c.name, table.c.text_id)).all()
+    _erase_details(tx, namespace_id, [one.text_id for one in gone])
     tx.execute(delete(members).where(*stays))
+    names = [one.name for one in gone] if name is None else [name]
+    (counters,) = namespaces.read(tx, [namespace_id])
+    tombstones.bury_names(tx, counters, [_fingerprint(table, one) for one in names])
+
+
+def was_forgotten(connection: Connection, table: Table, namespace_id: int, name: str) -> bool:
+    """True even if it has been saved again since: an export may hold what it had before."""
+    return bool(tombstones.buried(connection, namespace_id, [_fingerprint(table, name)]))
 
 
 def remove_all(tx: Connection, namespace_id: int) -> None:
@@ -82,6 +120,19 @@ def observable(namespace_id: int) -> ColumnElement[bool]:
     )
 
 
+def unobserved(connection: Connection, namespace_id: int, session: str | None) -> set[str]:
+    """The peers that `observable` leaves out in one session, whether or not they have spoken."""
+    stays = select(member.peer).where(
+        member.namespace_id == namespace_id, member.session == session
+    )
+    for_good = select(peers.c.name).where(
+        peers.c.namespace_id == namespace_id,
+        peers.c.observe_me.is_(False),
+        peers.c.name.not_in(stays.where(member.observe_me.is_(True))),
+    )
+    return set(connection.scalars(for_good.union(stays.where(member.observe_me.is_(False)))))
+
+
 @lru_cache(maxsize=256)
 def seen_by(namespace_id: int, observer: str) -> ColumnElement[bool]:
     """Turns that `observer` was there for: as a member at the time, or else as a speaker."""
@@ -103,6 +154,11 @@ def seen_by(namespace_id: int, observer: str) -> ColumnElement[bool]:
         _spoken.c.kind + "" == "turn",
     )
     return or_(column.speaker == observer, was_there, ~stay & spoke)
+
+
+def _fingerprint(table: Table, name: str) -> bytes:
+    """Tombstones rest on it, so it must never change."""
+    return f"{table.name}:{name}".encode()
 
 
 def _erase_details(tx: Connection, namespace_id: int, text_ids: list[int | None]) -> None:

@@ -19,10 +19,13 @@ _KEYS = (
 
 
 def bury(tx: Connection, counters: Counters, stored: Sequence[Stored]) -> None:
-    keys = _keys(tx, counters.id)
-    secret = next(iter(keys), None) or secrets.token_bytes(32)
-    key_id = keys.get(secret) or _add_key(tx, counters.id, secret)
-    _insert(tx, counters, key_id, [(one.row, _digest(secret, one.fingerprint)) for one in stored])
+    _bury(tx, counters, [(one.row, one.fingerprint) for one in stored])
+
+
+def bury_names(tx: Connection, counters: Counters, fingerprints: Sequence[bytes]) -> None:
+    """For peers and sessions, which are no rows of `memories`."""
+    if new := set(fingerprints) - buried(tx, counters.id, fingerprints):
+        _bury(tx, counters, [(None, fingerprint) for fingerprint in sorted(new)])
 
 
 def buried(connection: Connection, namespace_id: int, fingerprints: Sequence[bytes]) -> set[bytes]:
@@ -57,10 +60,18 @@ def adopt(tx: Connection, counters: Counters, secret: bytes, digests: Iterable[b
     keys = _keys(tx, counters.id)
     if secret not in keys:
         keys[secret] = _add_key(tx, counters.id, secret)
-    wanted = set(digests)
-    if new := wanted - set(_known(tx, counters.id, wanted)):
-        _insert(tx, counters, keys[secret], [(None, digest) for digest in sorted(new)])
+    wanted = dict.fromkeys(digests)
+    known = set(_known(tx, counters.id, wanted))
+    if new := [digest for digest in wanted if digest not in known]:
+        _insert(tx, counters, keys[secret], [(None, digest) for digest in new])
     return len(keys)
+
+
+def _bury(tx: Connection, counters: Counters, pairs: Sequence[tuple[int | None, bytes]]) -> None:
+    keys = _keys(tx, counters.id)
+    secret = next(iter(keys), None) or secrets.token_bytes(32)
+    key_id = keys.get(secret) or _add_key(tx, counters.id, secret)
+    _insert(tx, counters, key_id, [(row, _digest(secret, one)) for row, one in pairs])
 
 
 def _digest(secret: bytes, fingerprint: bytes) -> bytes:

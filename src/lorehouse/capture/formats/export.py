@@ -8,13 +8,17 @@ from lorehouse.capture.sources import Problem, Source
 from lorehouse.errors import InvalidInputError
 from lorehouse.records.exports import read_record
 
+_IN_A_NAMESPACE = ("peer", "session", "member", "tombstone")
+
 
 def _recognises(source: Source) -> bool:
     if source.suffix in (".md", ".markdown"):
         return False
     # A part of an export, cut out with grep or split, has no header.
     return any(
-        record.get("type") == "lorehouse" or (record.get("type") == "memory" and "kind" in record)
+        record.get("type") == "lorehouse"
+        or (record.get("type") == "memory" and "kind" in record)
+        or (record.get("type") in _IN_A_NAMESPACE and "namespace" in record)
         for record in first_objects(source)
     )
 

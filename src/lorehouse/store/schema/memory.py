@@ -104,7 +104,7 @@ tombstones = Table(
     Column("id", RowId, primary_key=True),
     Column("namespace_id", Integer, nullable=False),
     Column("version", BigInteger, nullable=False),
-    # NULL for a tombstone that came with an import, and so stands for no row of this store.
+    # NULL where it stands for no memory here: it was imported, or is a peer's or a session's.
     Column("row", BigInteger),
     Column("key_id", Integer, nullable=False),
     # NULL once the same text was remembered again on purpose.
