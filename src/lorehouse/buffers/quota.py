@@ -3,11 +3,10 @@
 from sqlalchemy import func, select
 
 from lorehouse.buffers.admission import local_namespace
-from lorehouse.core.annexes import check_quota
 from lorehouse.core.call import Call
-from lorehouse.errors import QuotaError
+from lorehouse.core.capacity import check_room_for_windows
 from lorehouse.store import namespaces
-from lorehouse.store.buffers import column
+from lorehouse.store.buffers import column, unexpired
 
 
 def check(call: Call) -> None:
@@ -20,16 +19,7 @@ def check(call: Call) -> None:
     messages, size = call.tx.execute(
         select(func.sum(column.next - column.first), func.sum(column.size)).where(
             column.workspace_id == call.caller.id,
-            column.expires_at.is_(None) | (column.expires_at > call.now),
+            unexpired(call.now),
         )
     ).one()
-    for used, quota, unit in (
-        (counters.stored_rows + messages, counters.max_rows, "memories"),
-        (counters.stored_bytes + size, counters.max_bytes, "bytes"),
-    ):
-        if quota is not None and used > quota:
-            raise QuotaError(
-                f"{counters.name} is full: its quota is {quota:,} {unit}, buffered messages "
-                "included. Nothing was stored; clear some keys, or have an admin raise the quota"
-            )
-    check_quota(call.tx, counters, messages, size)
+    check_room_for_windows(call.tx, counters, messages, size)

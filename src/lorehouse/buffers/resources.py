@@ -61,11 +61,10 @@ def list_buffers(
 
 
 def _describe(call: Call, resource: BufferResource, limit: int) -> Buffer:
-    unexpired = column.expires_at.is_(None) | (column.expires_at > call.now)
     shown = (
         column.workspace_id == call.caller.id,
         column.resource == resource.id,
-        (unexpired & (column.next - column.first + column.summary_tokens > 0))
+        (buffers.unexpired(call.now) & (column.next - column.first + column.summary_tokens > 0))
         | (column.archived > 0),
     )
     newest = select(*column).where(*shown).order_by(column.updated_at.desc()).limit(limit)

@@ -19,8 +19,8 @@ from lorehouse.core.access import (
     namespaces_of,
     roles_of_tree,
 )
-from lorehouse.core.annexes import annexes_of
 from lorehouse.core.call import Call
+from lorehouse.core.capacity import annexes_of
 from lorehouse.core.operation import operation
 from lorehouse.core.tokens import managed
 from lorehouse.core.upkeep import show_namespace

@@ -3,11 +3,9 @@
 import uuid
 from collections.abc import Sequence
 
-from lorehouse import limits
 from lorehouse.core import feed, statements
-from lorehouse.core.annexes import check_quota
 from lorehouse.core.call import Call
-from lorehouse.errors import LimitError, QuotaError
+from lorehouse.core.capacity import check_room
 from lorehouse.store import memories, namespaces
 from lorehouse.store.memories import Draft, Stored
 from lorehouse.store.namespaces import Counters
@@ -28,21 +26,7 @@ def store(call: Call, counters: Counters, drafts: Sequence[Draft]) -> list[int]:
 
 def save(call: Call, counters: Counters) -> None:
     """Save a namespace that has grown, unless it has grown too far."""
-    if counters.stored_rows > limits.NAMESPACE_MEMORIES:
-        raise LimitError(
-            f"{counters.name} would hold more than {limits.NAMESPACE_MEMORIES:,} memories, "
-            "the limit for one namespace; forget some, or spread them over more workspaces"
-        )
-    for used, quota, unit in (
-        (counters.stored_rows, counters.max_rows, "memories"),
-        (counters.stored_bytes, counters.max_bytes, "bytes"),
-    ):
-        if quota is not None and used > quota:
-            raise QuotaError(
-                f"{counters.name} is full: its quota is {quota:,} {unit}. Nothing was stored; "
-                "forget some memories, or have an admin raise the quota"
-            )
-    check_quota(call.tx, counters)
+    check_room(call.tx, counters)
     namespaces.save(call.tx, counters)
 
 

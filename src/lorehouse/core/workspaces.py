@@ -158,9 +158,8 @@ def remove_workspace(call: Call, workspace: Label, *, erase_local: bool = False)
     if tx.execute(select(workspaces.c.id).where(workspaces.c.parent_id == row.id, _LIVE)).first():
         raise ConflictError(f"{row.name!r} has workspaces under it; move or remove those first")
     window = buffers.column
-    unexpired = window.expires_at.is_(None) | (window.expires_at > call.now)
     waiting = select(func.sum(window.next - window.first)).where(window.workspace_id == row.id)
-    buffered = tx.scalar(waiting.where(unexpired))
+    buffered = tx.scalar(waiting.where(buffers.unexpired(call.now)))
     buffers.remove_workspace(tx, row.id)  # First, as buffers' rows are locked before namespaces.
     own = namespaces.lock(tx, [grant.id for grant in caller_for(tx, row).readable(["LOCAL"])])
     held = select(column.namespace_id, column.id).where(column.namespace_id.in_(own))

@@ -82,6 +82,10 @@ class Window:
         self.quotes, self.summary_tokens = [], 0
 
 
+def unexpired(now: int) -> ColumnElement[bool]:
+    return column.expires_at.is_(None) | (column.expires_at > now)
+
+
 def session_of(resource_id: str, key: str) -> str:
     """Where a key's flushed messages are in long-term memory."""
     return f"buffer:{resource_id}:{key}"
