@@ -113,6 +113,24 @@ def test_a_paste_or_an_unobserved_speaker_is_not_credited(llm, extracting):
     assert BERLIN["text"] not in facts(memory)
 
 
+def test_opting_out_covers_a_request_under_way_and_what_others_say(llm, extracting, target):
+    memory = extracting(target)
+
+    def opt_out(_):
+        memory.save_peer("ana", configuration={"observe_me": False})
+        return llm.default
+
+    llm.default, llm.replies = {"facts": [BERLIN]}, [opt_out]
+    talk(memory, "I live in Berlin.")
+    assert not facts(memory)
+    memory.add_turns([{"speaker": "bot", "text": "So Ana lives in Berlin."}], session="chat")
+    memory.extract("chat")
+    assert not memory.drain().failed and len(llm.requests) == 2 and not facts(memory)
+    memory.save_session("chat", peers={"ana": {"observe_me": True}})
+    talk(memory, "I do live in Berlin.")
+    assert facts(memory) == [BERLIN["text"]]
+
+
 def test_a_long_session_is_read_in_pieces_with_a_running_summary(llm, extracting):
     memory = extracting()
     llm.default = lambda _: {"facts": [], "summary": f"Summary {len(llm.requests)}."}

@@ -15,7 +15,7 @@ from lorehouse.extraction.material import Material, gather
 from lorehouse.extraction.requesting import extract
 from lorehouse.llm.jobs import ask
 from lorehouse.settings.llm import EXTRACTING
-from lorehouse.store import extraction, memories, namespaces
+from lorehouse.store import extraction, memories, namespaces, people
 from lorehouse.store.memories import column
 
 _LEFT_FOR = 60 * times.SECOND
@@ -51,9 +51,11 @@ def _extract(run: Run, call: Call, grant: Grant) -> None:
     run.again()
     call.now = times.now()
     counters = namespaces.lock_one(call.tx, grant.id)
-    if not _still_holds(call.tx, material):
+    if not _still_holds(call.tx, material, counters.retention):
         return  # The reply may tell of what is gone, so the next run asks again without it.
-    keeper = Keeper(call, counters, material)
+    # Read now, since a speaker may have opted out while the LLM was at work.
+    unobserved = {peer.casefold() for peer in people.unobserved(call.tx, grant.id, session)}
+    keeper = Keeper(call, counters, material, unobserved)
     for finding in findings.facts:
         keeper.fact(finding)
     if session is not None and findings.summary and findings.summary.strip():
@@ -66,10 +68,10 @@ def _extract(run: Run, call: Call, grant: Grant) -> None:
     run.core.audit.write(call.tx, run.core.audit.records(extract, call, call.caller))
 
 
-def _still_holds(tx: Connection, material: Material) -> bool:
+def _still_holds(tx: Connection, material: Material, retention: int | None) -> bool:
     """Whether nothing that the LLM was shown has been forgotten, edited or corrected since."""
     rows = material.rows
     current = select(func.count(column.row)).where(
-        column.row.in_(rows), column.replaced_at.is_(None), memories.kept(None, times.now())
+        column.row.in_(rows), column.replaced_at.is_(None), memories.kept(retention, times.now())
     )
     return tx.execute(current).scalar_one() == len(rows)

@@ -13,7 +13,7 @@ from lorehouse.extraction.prompt import Finding
 from lorehouse.recall.english import STOP_WORDS
 from lorehouse.recall.terms import terms, words
 from lorehouse.records.fields import storable
-from lorehouse.store import derivations, memories, tombstones
+from lorehouse.store import derivations, memories, namespaces, tombstones
 from lorehouse.store.derivations import Ref
 from lorehouse.store.extraction import SOURCE
 from lorehouse.store.memories import Draft, Stored
@@ -27,6 +27,8 @@ class Keeper:
     call: Call
     counters: Counters
     material: Material
+    unobserved: set[str]
+    """The peers of whom nothing may be learnt here, casefolded."""
     stored: list[Draft] = field(default_factory=list)
 
     def fact(self, finding: Finding) -> None:
@@ -34,7 +36,9 @@ class Keeper:
         cited = [material.turns[number - 1] for number in sorted(set(finding.turns))]
         old = material.facts[finding.corrects - 1] if finding.corrects else None
         subject = self._spelt(finding.subject) or (old.subject if old else None)
-        if subject in material.unobserved or _is_from_a_paste(finding.text, subject, cited):
+        if subject and subject.casefold() in self.unobserved:
+            return
+        if _is_from_a_paste(finding.text, subject, cited):
             return
         made = self._draft(finding.text, "fact", cited, subject=subject, tag=finding.type)
         alike = memories.having(self.call.tx, self.counters.id, "fingerprint", [made.fingerprint])
@@ -51,7 +55,7 @@ class Keeper:
         if wrong := [one for one in replaced if one.id != same.id]:
             for one in wrong:
                 memories.change(self.call.tx, self.counters, one.row, replaced_at=made.at)
-            storing.save(self.call, self.counters)
+            namespaces.save(self.call.tx, self.counters)
 
     def summary(self, text: str, session: str) -> None:
         """Each rests on the one before, so all go when any turn that they tell of is forgotten."""

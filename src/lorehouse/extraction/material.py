@@ -9,7 +9,7 @@ from lorehouse.core.call import Call
 from lorehouse.core.recalling import find
 from lorehouse.core.selection import choose
 from lorehouse.recall.tokens import count_tokens
-from lorehouse.store import extraction, memories, namespaces, people
+from lorehouse.store import extraction, memories, namespaces
 from lorehouse.store.memories import Stored, column
 
 TURN_CHARS = 6_000
@@ -26,8 +26,6 @@ class Material:
     turns: list[Stored]
     facts: list[Stored]
     summary: Stored | None
-    unobserved: set[str]
-    """Speakers of whom nothing may be learnt here."""
 
     @property
     def rows(self) -> list[int]:
@@ -55,14 +53,10 @@ def gather(call: Call, grant: Grant, session: str | None, after: int) -> Materia
         return None
     summaries = here.where(column.kind == "summary", column.source == extraction.SOURCE)
     last = call.reader.scalars(summaries.order_by(column.row.desc()).limit(1)).all()
-    unobserved = select(column.speaker).where(
-        column.row.in_([turn.row for turn in turns]), ~people.observable(grant.id)
-    )
     return Material(
         turns=turns,
         facts=_related(call, grant, shown, turns),
         summary=next(iter(memories.fetch(call.reader, last)), None),
-        unobserved=set(call.reader.scalars(unobserved)),
     )
 
 
