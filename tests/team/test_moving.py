@@ -7,21 +7,14 @@ import psycopg
 import pytest
 
 import lorehouse
-from lorehouse.client import Client
-from lorehouse.client.transports import Embedded
 from lorehouse.core import plugin
-from lorehouse.core.access import Credentials
 from lorehouse.integrations import backfill
 from lorehouse.store import copying
 from lorehouse.store.schema import REVISION
 from tests.compatibility.stores import STORES, TRANSIENT, read
-from tests.team.support import acting, contents, exported, plant
+from tests.team.support import acting, as_host, contents, exported, plant
 
 QUERIES = ("when do we deploy", "which database does staging run", "Ana lunch", "certificates")
-
-
-def as_host(client):
-    return Client(Embedded(client.transport.core, Credentials(plugin_host=True), shared=True))
 
 
 def fill(owner, conversation):
@@ -102,6 +95,15 @@ def test_a_store_with_a_row_in_every_table_moves_and_takes_new_rows(postgres, tm
         copy.log_activity("agent_log", summary="Moved.")
         assert "Oslo" in copy.profile("cy").text
         assert copy.forget_peer("ana").count and not copy.drain().failed
+
+
+def test_an_export_does_not_bring_back_a_deleted_plugin_namespace(owner):
+    declared = {"name": "a:b", "kind": "org", "metadata": {"client": "Initech"}}
+    as_host(owner).run(plugin.plugin_put_namespace, declared)
+    before = exported(owner, all=True)
+    as_host(owner).run(plugin.plugin_delete_namespace, {"name": "a:b"})
+    owner.restore(before, all=True)
+    assert "Initech" in str(before) and "Initech" not in str(exported(owner, all=True))
 
 
 def test_a_copy_that_differs_is_not_kept(memory, postgres, monkeypatch):

@@ -223,6 +223,8 @@ def _empty(tx: Connection, namespace_id: int) -> int:
     held = select(column.namespace_id, column.id).where(column.namespace_id == namespace_id)
     gone = erasure.erase(tx, {Ref(*one) for one in tx.execute(held)})
     plugin_namespaces.remove(tx, namespace_id)
+    # At a new version even if it was empty, so that a restore does not declare it again.
+    namespaces.save(tx, namespaces.lock_one(tx, namespace_id))
     return len(gone)
 
 
