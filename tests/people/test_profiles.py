@@ -139,3 +139,9 @@ def test_a_restored_export_has_the_same_profile(memory, say, tmp_path):
     with lorehouse.open(tmp_path / "copy.db") as copy:
         copy.restore(list(memory.export()))
         assert lines(copy) == ["I live in Berlin."]
+
+
+def test_a_key_that_begins_like_a_cards_is_no_card(owner):
+    owner.set_card("ana", ["Likes tea."], observer="bo")
+    owner.remember("Ana sees Dr Reis.", subject="ana", key="peer-cardiologist")
+    assert [line.text for line in owner.profile("ana").representation] == ["Ana sees Dr Reis."]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from lorehouse.core.access import READ
 from lorehouse.core.call import Call
@@ -30,6 +30,8 @@ _CARD_LINE_CHARS = 200
 _LINE_CHARS = 2_000
 _SEARCHED = 8
 _CLOSING = "</profile>"
+# `_is_card`, in SQL.
+_IS_CARD = func.substr(column.key, 1, len(CARD) + 1).in_([CARD, f"{CARD}:"])
 
 Said = tuple[Memory, list[Statement]]
 
@@ -144,7 +146,7 @@ def _facts(view: View, place: Place, peer: str, limit: int) -> list[Memory]:
     chosen = (
         select(column.row)
         .where(*place.facts, column.subject == peer, column.kind == "fact")
-        .where(column.key.is_(None) | ~column.key.startswith(CARD))
+        .where(column.key.is_(None) | ~_IS_CARD)
         .order_by(column.pinned.is_(True).desc(), column.at.desc(), column.row.desc())
     )
     rows = view.call.reader.scalars(chosen.limit(max(limit, _CARD_LINES))).all()
