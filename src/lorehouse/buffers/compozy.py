@@ -13,7 +13,7 @@ def output_of(
     if isinstance(result, BufferRead):
         output["messages"] = [{"role": one.role, "content": one.content} for one in result.messages]
     if isinstance(result, BufferHealth | BufferStats):
-        output["flush_strategy"] = result.actual_strategy  # Its name in earlier releases.
+        output["flush_strategy"] = result.actual_strategy  # Compozy's older name for it.
     if isinstance(result, BufferHealth) and include_stats and result.token_count:
         output["current_tokens"] = result.token_count
     if isinstance(result, BufferStats) and not (include_content and result.message_count):

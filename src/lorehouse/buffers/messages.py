@@ -8,12 +8,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from lorehouse import limits, times
+from lorehouse import times
 from lorehouse.core.cleaning import clean_metadata
 from lorehouse.core.redaction import redact
 from lorehouse.errors import LimitError
 from lorehouse.recall.tokens import count_tokens
 from lorehouse.records.buffers import MESSAGE_BYTES, BufferMessage, NewMessage
+from lorehouse.records.fields import check_batch_size
 from lorehouse.records.patterns import compile_pattern
 from lorehouse.records.resources import BufferResource, PrivacyPolicy
 
@@ -28,8 +29,7 @@ def tokens_of(role: str, content: str) -> int:
 def prepare(resource: BufferResource, given: Sequence[NewMessage], now: int) -> list[BufferMessage]:
     """Those of the messages that may be kept, redacted and counted."""
     policy, limit = resource.privacy_policy, resource.token_limit
-    if (size := sum(len(one.content) for one in given)) > limits.BATCH_CHARS:
-        raise LimitError(f"the batch has {size:,} characters; the limit is {limits.BATCH_CHARS:,}")
+    check_batch_size(one.content for one in given)
     prepared = []
     for index, one in enumerate(given):
         if one.role in policy.non_persistable_message_types:

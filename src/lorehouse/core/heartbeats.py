@@ -39,9 +39,8 @@ def heartbeat(
     task, about = words.get("current_task", ""), None
     if task.startswith(_PROMOTING):
         about = find_packet(call, task.removeprefix(_PROMOTING))
-        if (
-            about is None
-        ):  # Forgotten already, perhaps; and there would be nothing to erase it with.
+        if about is None:
+            # Forgotten already, perhaps; and there would be nothing to erase it with.
             words["current_task"] = _PROMOTING.rstrip(": ")
     tx, own = call.tx, heartbeats.c.workspace_id == call.caller.id
     is_first = insert_new(tx, heartbeats, {"workspace_id": call.caller.id, "at": call.now}) == 1

@@ -39,9 +39,8 @@ def list_skills(
         rows = select(column.at, column.row).where(
             column.row.in_(select(skill_candidates.c.row).where(here)), *selection.visible(counters)
         )
-        found += (
-            [(at, row) for at, row in call.reader.execute(rows)] if counters.stored_rows else []
-        )
+        if counters.stored_rows:
+            found += [(at, row) for at, row in call.reader.execute(rows)]
     newest = show_all(call, [row for _, row in sorted(found, reverse=True)[:limit]])
     call.details["result_count"] = len(newest)
     return [_skill(memory) for memory in newest]

@@ -5,17 +5,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictBool
+from pydantic import BaseModel, ConfigDict, StrictBool
 
+from lorehouse.records.fields import AnyCase
 from lorehouse.records.results import Memory
 
 Item = TypeVar("Item")
 
 LevelName = Literal["minimal", "low", "medium", "high", "max"]
 LEVELS: tuple[LevelName, ...] = get_args(LevelName)
-Level = Annotated[
-    LevelName, BeforeValidator(lambda name: name.strip().lower() if isinstance(name, str) else name)
-]
+Level = Annotated[LevelName, AnyCase]
 
 
 class Observing(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from lorehouse.records.fields import Label, Metadata, storable
+from lorehouse.records.fields import AnyCase, Label, Metadata, storable
 from lorehouse.records.patterns import compile_pattern
 
 MODEL_WINDOW = 128_000
@@ -41,10 +41,6 @@ def _fraction(value: float) -> float:
     return value / 100 if value > 1 else value
 
 
-def _lower(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
 def _remark(value: object) -> object:
     return storable(str(value)) if isinstance(value, str | int | float) else value
 
@@ -53,7 +49,6 @@ Duration = Annotated[str, BeforeValidator(_duration)]
 ResourceId = Annotated[str, AfterValidator(_resource_id)]
 Remark = Annotated[str, Field(max_length=10_000), BeforeValidator(_remark)]
 Ratio = Annotated[float, Field(gt=0, le=1)]
-AnyCase = BeforeValidator(_lower)
 Role = Annotated[Literal["user", "assistant", "system", "tool"], AnyCase]
 Strategy = Annotated[
     Literal["simple_fifo", "fifo", "lru", "token_aware_lru", "hybrid_summary"], AnyCase

@@ -27,13 +27,7 @@ class Operations(
     pass
 
 
-JOB_KINDS = (
-    memories.JOB_KINDS
-    | team.JOB_KINDS
-    | extraction.JOB_KINDS
-    | people.JOB_KINDS
-    | buffers.JOB_KINDS
-)
+JOB_KINDS = memories.JOB_KINDS | team.JOB_KINDS | extraction.JOB_KINDS | buffers.JOB_KINDS
 
 
 def every_operation() -> dict[str, Operation[..., Any]]:

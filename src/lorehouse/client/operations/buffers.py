@@ -3,6 +3,7 @@
 from lorehouse.buffers import clearing, reading, resources, writing
 from lorehouse.client.methods import Method
 from lorehouse.core.worker import JobKind
+from lorehouse.store.buffers import SUMMARY_JOB
 
 
 class BufferOperations:
@@ -21,7 +22,7 @@ class BufferOperations:
 
 
 JOB_KINDS = {
-    "buffer_summary": JobKind("lorehouse.buffers.rewriting:rewrite", attempts=3),
+    SUMMARY_JOB: JobKind("lorehouse.buffers.rewriting:rewrite", attempts=3),
     "buffer_sweep": JobKind("lorehouse.buffers.jobs:sweep"),
     "buffer_trim": JobKind("lorehouse.buffers.jobs:trim"),
 }

@@ -1,7 +1,6 @@
 """Peers, sessions, profiles and questions."""
 
 from lorehouse.client.methods import Method
-from lorehouse.core.worker import JobKind
 from lorehouse.people import asking, context, facts, peers, profiles, sessions
 
 
@@ -21,6 +20,3 @@ class PeopleOperations:
     set_card = Method(facts.set_card)
     profile = Method(profiles.profile)
     ask = Method(asking.ask)
-
-
-JOB_KINDS: dict[str, JobKind] = {}
