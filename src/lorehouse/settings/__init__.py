@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +11,22 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from lorehouse.errors import InvalidInputError
 from lorehouse.home import home_folder
+from lorehouse.paths import user_path
 from lorehouse.settings.buffers import BufferSettings
 from lorehouse.settings.hooks import HookSettings
 from lorehouse.settings.llm import LlmSettings
+from lorehouse.settings.section import Section
 from lorehouse.settings.server import ServerSettings
 from lorehouse.settings.telemetry import TelemetrySettings
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="LOREHOUSE_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid"
+        env_prefix="LOREHOUSE_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        enable_decoding=False,  # Or a variable for a list would have to be JSON.
+        extra="forbid",
     )
 
     db: str | None = None
@@ -48,23 +55,57 @@ class Settings(BaseSettings):
 
     @property
     def store(self) -> str:
-        return self.db or str(home_folder() / "lorehouse.db")
+        return self.db or _default_store()
 
 
 def load_settings() -> Settings:
     path = home_folder() / "config.toml"
+    written = _read(path)
+    own = written.get("db") or _default_store()
+    # The file is read from every folder, and each would get a new, empty store.
+    if isinstance(named := written.get("db"), str) and named and not _holds_anywhere(named):
+        raise InvalidInputError(f"bad setting in {path}: db: give a full path, or one under ~")
+    # The file's token belongs to the file's store, and is sent to no other.
+    if (os.environ.get("LOREHOUSE_DB") or own) != own:
+        written.pop("token", None)
     try:
-        written = _read(path)
-        own = written.get("db") or str(home_folder() / "lorehouse.db")
-        # The file's token belongs to the file's store, and is sent to no other.
-        if (os.environ.get("LOREHOUSE_DB") or own) != own:
-            written.pop("token", None)
         return Settings(**written)
     except ValidationError as error:
-        faults = "; ".join(
-            f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()
-        )
+        faults = "; ".join(map(_describe, error.errors()))
         raise InvalidInputError(f"bad setting in {path} or LOREHOUSE_*: {faults}") from None
+
+
+def _default_store() -> str:
+    return str(home_folder() / "lorehouse.db")
+
+
+def _holds_anywhere(store: str) -> bool:
+    return "://" in store or user_path(store).is_absolute()
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    name = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "extra_forbidden":
+        return f"{name}: is not a setting{_suggestion(name)}"
+    if fault["type"] == "model_type":
+        return f"{name}: is a section; write [{name}], or LOREHOUSE_{name.upper()}__KEY"
+    return f"{name}: {fault['msg'].removeprefix('Value error, ')}"
+
+
+def _suggestion(name: str) -> str:
+    """By the key alone, since the usual slip is a key under the wrong heading, or under none."""
+    from difflib import get_close_matches
+
+    places: dict[str, list[str]] = {}
+    for key, field in Settings.model_fields.items():
+        if not isinstance(field.default, Section):
+            places.setdefault(key, []).append(f"{key}, above the first section")
+        else:
+            places.setdefault(key, []).append(f"[{key}]")
+            for inner in type(field.default).model_fields:
+                places.setdefault(inner, []).append(f"{inner} under [{key}]")
+    close = get_close_matches(name.rpartition(".")[2], places, n=1)
+    return f" (did you mean {' or '.join(places[close[0]])}?)" if close else ""
 
 
 def _read(path: Path) -> dict[str, Any]:
