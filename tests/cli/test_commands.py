@@ -193,3 +193,35 @@ def test_the_configured_token_goes_to_the_configured_store_alone(cli, home, serv
     monkeypatch.delenv("LOREHOUSE_DB")
     monkeypatch.setenv("LOREHOUSE_TOKEN", server.token)
     assert cli.texts("--db", server.url, "list") == []
+
+
+@pytest.mark.parametrize(
+    "group", ["jobs", "workspace", "token", "role", "namespace", "skills", "session", "buffer"]
+)
+def test_a_group_alone_lists(cli, group):
+    assert cli(group) == cli(group, "list")
+    assert cli.json(group) == cli.json(group, "list")
+
+
+def test_an_expiry_in_the_past_does_not_pass_for_a_kept_memory(cli):
+    assert (
+        cli("remember", "Soon.", "--id", "a", "--expires-at", "2999-01-01", "--no-wait").err == ""
+    )
+    for command in (["edit", "a"], ["remember", "Late."]):
+        assert "expired at 2020" in cli(*command, "--expires-at", "2020-01-01", "--no-wait").err
+    assert cli.texts("list") == []
+
+
+def test_words_given_for_an_id_point_to_the_phrase(cli):
+    assert "use --phrase" in cli("forget", "the door code").err
+    assert "--phrase" not in cli("forget", "door").err
+
+
+def test_hermes_is_not_connected_to_a_store_that_refuses_it(cli, server, tmp_path, monkeypatch):
+    folder = tmp_path / "hermes"
+    monkeypatch.setenv("HERMES_HOME", str(folder))
+    assert "a token is needed" in cli("--db", server.url, "connect", "hermes").err
+    assert "no workspace 'typo'" in cli("--as", "typo", "connect", "hermes").err
+    assert not folder.exists()
+    assert cli("--db", server.url, "--token", server.token, "connect", "hermes").status == 0
+    assert (folder / "plugins" / "lorehouse").is_dir()

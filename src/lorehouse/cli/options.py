@@ -1,4 +1,4 @@
-"""Options that several commands take. Their values are checked by the core, not here."""
+"""How commands and their shared options are declared. The core checks the values."""
 
 import functools
 import inspect
@@ -47,6 +47,20 @@ _FILTERS: dict[str, Any] = {
     ],
     "all": Everywhere,
 }
+
+
+def listing_group(about: str) -> typer.Typer:
+    """A group of commands that runs its own `list` when none is named."""
+    group = typer.Typer(help=f"{about} Alone, it lists.")
+
+    @group.callback(invoke_without_command=True)
+    def alone(ctx: typer.Context) -> None:
+        if ctx.invoked_subcommand is None:
+            (listing,) = (one for one in group.registered_commands if one.name == "list")
+            assert listing.callback is not None
+            listing.callback(ctx)
+
+    return group
 
 
 def with_filters(command: Callable[..., None]) -> Callable[..., None]:

@@ -48,9 +48,9 @@ def create_server(client_for: Callable[[Any], Client]) -> Server[Any]:
     )
 
 
-def serve_stdio(client: Client | Callable[[], Client]) -> None:
-    """Serve until stdin ends. Given a function, a store that fails to open is a tool error."""
-    server = create_server(lambda _: client if isinstance(client, Client) else client())
+def serve_stdio(client: Callable[[], Client]) -> None:
+    """Serve until stdin ends. `client` is asked on each call, so its failure is a tool error."""
+    server = create_server(lambda _: client())
 
     async def serve() -> None:
         async with stdio_server() as (incoming, outgoing):

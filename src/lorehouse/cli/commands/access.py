@@ -9,16 +9,16 @@ import typer
 from lorehouse.cli import output, views
 from lorehouse.cli.commands.workspaces import SHOWN_ONCE, Named
 from lorehouse.cli.invocation import invocation
-from lorehouse.cli.options import option
+from lorehouse.cli.options import listing_group, option
 from lorehouse.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from lorehouse import NewToken, Token
     from lorehouse.records.team import LedNamespace
 
-token_app = typer.Typer(help="Issue, list, rotate and revoke tokens. Alone, it lists.")
-role_app = typer.Typer(help="Define, list and remove roles. Alone, it lists.")
-namespace_app = typer.Typer(help="List namespaces and their readers; set limits. Alone, it lists.")
+token_app = listing_group("Issue, list, rotate and revoke tokens.")
+role_app = listing_group("Define, list and remove roles.")
+namespace_app = listing_group("List namespaces and their readers; set limits.")
 
 _TokenId = Annotated[str, typer.Argument(metavar="ID", help="Its id, from `token list`.")]
 _Expires = Annotated[str | None, option("--expires-at", "TIME", "When it stops working.")]
@@ -27,12 +27,6 @@ _RoleName = Annotated[str, typer.Argument(metavar="NAME")]
 _Namespace = Annotated[
     str, typer.Argument(metavar="NAMESPACE", help="A scope, or workspace:, team: or org: NAME.")
 ]
-
-
-@token_app.callback(invoke_without_command=True)
-def _tokens_alone(ctx: typer.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        list_tokens(ctx)
 
 
 @token_app.command("list")
@@ -97,12 +91,6 @@ def revoke(ctx: typer.Context, id: _TokenId) -> None:
         run.report(memory.revoke_token(id), f"Revoked {id}.")
 
 
-@role_app.callback(invoke_without_command=True)
-def _roles_alone(ctx: typer.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        list_roles(ctx)
-
-
 @role_app.command("list")
 def list_roles(ctx: typer.Context, tree: _Tree = None) -> None:
     """List a tree's roles, with what each may do."""
@@ -123,7 +111,7 @@ def define(
     actions: Annotated[
         list[str],
         typer.Argument(
-            metavar="ACTION...", help="memory.read, memory.write, audit.read or access.manage."
+            metavar="ACTION", help="memory.read, memory.write, audit.read or access.manage."
         ),
     ],
     tree: _Tree = None,
@@ -141,12 +129,6 @@ def remove(ctx: typer.Context, name: _RoleName, tree: _Tree = None) -> None:
     run = invocation(ctx)
     with run.open() as memory:
         run.report(memory.remove_role(name, workspace=tree), f"Removed your definition of {name}.")
-
-
-@namespace_app.callback(invoke_without_command=True)
-def _namespaces_alone(ctx: typer.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        list_namespaces(ctx)
 
 
 @namespace_app.command("list")

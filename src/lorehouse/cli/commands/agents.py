@@ -8,7 +8,7 @@ import typer
 
 from lorehouse.agents import files, link
 from lorehouse.cli import output, views
-from lorehouse.cli.invocation import invocation
+from lorehouse.cli.invocation import Invocation, invocation
 from lorehouse.cli.options import option
 from lorehouse.errors import InvalidInputError, NotFoundError
 
@@ -27,7 +27,8 @@ def connect(ctx: typer.Context, client: _Client, dry_run: _DryRun = False) -> No
     if client == "hermes":
         from lorehouse.integrations import hermes
 
-        lines = hermes.connect(db=db, token=token, workspace=run.workspace, dry_run=dry_run)
+        lines = [] if dry_run else _try_store(run)
+        lines += hermes.connect(db=db, token=token, workspace=run.workspace, dry_run=dry_run)
     elif run.workspace is not None:
         raise InvalidInputError("--as does not apply: each project gets a workspace of its own")
     else:
@@ -35,6 +36,15 @@ def connect(ctx: typer.Context, client: _Client, dry_run: _DryRun = False) -> No
 
         lines = connecting.connect(client, db, token, dry_run=dry_run)
     run.report(lines, "\n".join(lines))
+
+
+def _try_store(run: Invocation) -> list[str]:
+    """Find a wrong store or token now, and fetch the model, which no turn could wait for."""
+    from lorehouse.agents.health import check_model
+
+    with run.open() as memory:
+        model = check_model(memory)
+    return [] if model.passed else [f"Recall is by keyword only for now: {model.found}"]
 
 
 def disconnect(ctx: typer.Context, client: _Client, dry_run: _DryRun = False) -> None:

@@ -8,10 +8,10 @@ import typer
 from lorehouse.cli import output
 from lorehouse.cli.commands.workflows import listing_faults
 from lorehouse.cli.invocation import Invocation, finish_write, invocation
-from lorehouse.cli.options import NoWait, json_from, option, text_from
+from lorehouse.cli.options import NoWait, json_from, listing_group, option, text_from
 from lorehouse.errors import InvalidInputError
 
-app = typer.Typer(help="Work with bounded windows of messages. Alone, it lists them.")
+app = listing_group("Work with bounded windows of messages.")
 
 Resource = Annotated[str, typer.Argument(metavar="RESOURCE", help="A resource's id.")]
 Key = Annotated[str, typer.Argument(metavar="KEY", help="Such as user:42.")]
@@ -23,12 +23,6 @@ Messages = Annotated[
     str | None, option("--messages", "JSON", 'A list of {role, content}, or "-" for stdin.')
 ]
 Confirm = Annotated[bool, option("--confirm", None, "Needed: this cannot be undone.")]
-
-
-@app.callback(invoke_without_command=True)
-def _alone(ctx: typer.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        list_buffers(ctx)
 
 
 @app.command()
@@ -95,8 +89,9 @@ def read(
     run.report(found, "\n".join(lines) or "No messages.")
 
 
-@app.command()
-def append(
+@app.command("write", help="Replace the messages under a key.")
+@app.command("append", help="Add messages under a key.")
+def store(
     ctx: typer.Context,
     resource: Resource,
     key: Key,
@@ -105,30 +100,16 @@ def append(
     messages: Messages = None,
     no_wait: NoWait = False,
 ) -> None:
-    """Add messages under a key."""
-    run = invocation(ctx)
+    run, given = invocation(ctx), _messages(text, role, messages)
     with run.open() as memory:
-        done = memory.buffer_append(resource, key, _messages(text, role, messages))
+        done: Any
+        if ctx.info_name == "append":
+            done = memory.buffer_append(resource, key, given)
+            run.report(done, _stored("Appended", done.appended, done))
+        else:
+            done = memory.buffer_write(resource, key, given)
+            run.report(done, _stored("Wrote", done.count, done))
         finish_write(memory, no_wait or not done.flushed)
-    run.report(done, _stored("Appended", done.appended, done))
-
-
-@app.command()
-def write(
-    ctx: typer.Context,
-    resource: Resource,
-    key: Key,
-    text: Text = None,
-    role: Role = "user",
-    messages: Messages = None,
-    no_wait: NoWait = False,
-) -> None:
-    """Replace the messages under a key."""
-    run = invocation(ctx)
-    with run.open() as memory:
-        done = memory.buffer_write(resource, key, _messages(text, role, messages))
-        finish_write(memory, no_wait or not done.flushed)
-    run.report(done, _stored("Wrote", done.count, done))
 
 
 @app.command()
@@ -146,9 +127,9 @@ def flush(
     chosen: Any = strategy
     with run.open() as memory:
         done = memory.buffer_flush(resource, key, strategy=chosen, keep=keep, dry_run=dry_run)
+        verb = "Would flush" if dry_run else "Flushed"
+        run.report(done, f"{verb} {_count(done.flushed)}; the key holds {done.message_count:,}.")
         finish_write(memory, no_wait or dry_run)
-    verb = "Would flush" if dry_run else "Flushed"
-    run.report(done, f"{verb} {_count(done.flushed)}; the key holds {done.message_count:,}.")
 
 
 @app.command()

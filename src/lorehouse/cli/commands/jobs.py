@@ -7,15 +7,9 @@ import typer
 
 from lorehouse.cli import output, views
 from lorehouse.cli.invocation import drain, invocation
-from lorehouse.cli.options import NoWait, option
+from lorehouse.cli.options import NoWait, listing_group, option
 
-app = typer.Typer(help="List, run and retry background work. Alone, it lists.")
-
-
-@app.callback(invoke_without_command=True)
-def _alone(ctx: typer.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        list_jobs(ctx)
+app = listing_group("List, run and retry background work.")
 
 
 @app.command("list")

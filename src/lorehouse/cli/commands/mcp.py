@@ -8,6 +8,7 @@ from pathlib import Path
 import typer
 
 from lorehouse.agents import files
+from lorehouse.cli import output
 from lorehouse.cli.invocation import invocation
 
 
@@ -36,5 +37,7 @@ def mcp(ctx: typer.Context) -> None:
         db, token = run.environment()
         return Client(Shared(run.project() or Place(None, db and files.absolute(db), token)))
 
+    if output.can_ask():
+        output.note("This is for an MCP client to start, and waits for one on stdin. Ctrl-D stops.")
     with ExitStack() as cleanup:
         serve_stdio(own if run.is_explicit or os.name != "posix" else shared)

@@ -7,7 +7,7 @@ import typer
 from lorehouse import limits
 from lorehouse.cli import output, views
 from lorehouse.cli.invocation import drain, invocation
-from lorehouse.cli.options import Now, Scope, option, text_from
+from lorehouse.cli.options import Now, Scope, listing_group, option, text_from
 from lorehouse.errors import InvalidInputError, JobError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ Observer = Annotated[str | None, option("--observer", "PEER", "Only what this pe
 Within = Annotated[str | None, option("--session", "SESSION", "Only from this conversation.")]
 Name = Annotated[str, typer.Argument(metavar="SESSION")]
 
-session_app = typer.Typer(help="List conversations, or show one's context.", no_args_is_help=True)
+session_app = listing_group("List conversations, or show one's context.")
 
 
 def profile(

@@ -9,11 +9,11 @@ import typer
 from lorehouse import limits
 from lorehouse.cli import output, views
 from lorehouse.cli.invocation import invocation
-from lorehouse.cli.options import Everywhere, Id, Scope, option
+from lorehouse.cli.options import Everywhere, Id, Scope, listing_group, option
 from lorehouse.errors import ConflictError, InvalidInputError
 from lorehouse.paths import user_path
 
-skills_app = typer.Typer(help="List skill candidates, or write one out. Alone, it lists.")
+skills_app = listing_group("List skill candidates, or write one out.")
 
 _Of = Annotated[str | None, option("--workspace", "WORKSPACE", "Only this workspace's.")]
 
@@ -85,12 +85,6 @@ def activity(
         run.report(found, "No activity.")
         return
     output.print_rows((views.when(at), who, what, words or "") for at, who, what, words in rows)
-
-
-@skills_app.callback(invoke_without_command=True)
-def _alone(ctx: typer.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        list_skills(ctx)
 
 
 @skills_app.command("list")

@@ -109,9 +109,8 @@ def worker(
 def _database(run: Invocation, configured: str) -> str:
     if run.workspace is not None or run.token is not None:
         raise InvalidInputError("this command serves every workspace; leave out --as and --token")
-    if run.db is not None and not run.db.strip():
-        raise InvalidInputError("--db is empty")
-    return run.db or configured
+    db, _ = run.environment()
+    return db or configured
 
 
 @contextmanager

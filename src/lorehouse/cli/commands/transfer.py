@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def import_files(
     ctx: typer.Context,
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help='Files, folders, or "-" for stdin.')
+        list[str], typer.Argument(metavar="PATH", help='Files, folders, or "-" for stdin.')
     ],
     scope: Scope = None,
     session: Annotated[

@@ -7,7 +7,7 @@ import typer
 
 from lorehouse.cli import output
 from lorehouse.cli.invocation import finish_write, invocation
-from lorehouse.cli.options import NoWait, option
+from lorehouse.cli.options import NoWait, listing_group, option
 from lorehouse.errors import (
     ConflictError,
     InvalidInputError,
@@ -18,19 +18,13 @@ from lorehouse.errors import (
 if TYPE_CHECKING:
     from lorehouse import Workspace
 
-app = typer.Typer(help="Manage the workspace tree. Alone, it lists.")
+app = listing_group("Manage the workspace tree.")
 
 Named = Annotated[str, typer.Argument(metavar="WORKSPACE", help="Its name or its id.")]
 _Roles = Annotated[list[str] | None, option("--role", "ROLE", "A role; may be repeated.")]
 _Parent = Annotated[str | None, option("--parent", "WORKSPACE", "The workspace above it.")]
 
 SHOWN_ONCE = "A token is shown only this once."
-
-
-@app.callback(invoke_without_command=True)
-def _alone(ctx: typer.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        list_workspaces(ctx)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """remember, edit and forget."""
 
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
@@ -7,10 +8,10 @@ import typer
 from lorehouse.cli import output, views
 from lorehouse.cli.invocation import finish_write, invocation
 from lorehouse.cli.options import Id, NoWait, Scope, json_from, option, text_from, with_filters
-from lorehouse.errors import InvalidInputError
+from lorehouse.errors import InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
-    from lorehouse import Forgotten
+    from lorehouse import Forgotten, Memory
 
 _TEXT = typer.Argument(metavar="TEXT", help='The words, or "-" to read them from stdin.')
 _Subject = Annotated[str | None, option("--subject", "NAME", "Whom or what it is about.")]
@@ -60,6 +61,7 @@ def remember(
             expires_at=cast(Any, expires_at),
         )
         run.report(kept, f"Remembered {kept.id}")
+        _warn_if_expired(kept)
         finish_write(memory, no_wait)
 
 
@@ -94,7 +96,13 @@ def edit(
     with run.open() as memory:
         edited = memory.update(id, scope=scope, clear_expiry=no_expiry, **changes)
         run.report(edited, f"Edited {edited.id}")
+        _warn_if_expired(edited)
         finish_write(memory, no_wait)
+
+
+def _warn_if_expired(memory: "Memory") -> None:
+    if memory.expires_at is not None and memory.expires_at <= datetime.now(UTC):
+        output.warning(f"it expired at {views.when(memory.expires_at)} UTC, so it is forgotten")
 
 
 @with_filters
@@ -116,7 +124,12 @@ def forget(
             number = memory.forget(dry_run=True, **chosen).count
             if number and not output.confirm(f"Forget {output.memories(number)} for good?"):
                 raise typer.Abort
-        result = memory.forget(id, dry_run=dry_run, **chosen)
+        try:
+            result = memory.forget(id, dry_run=dry_run, **chosen)
+        except NotFoundError as error:
+            if id is None or " " not in id:
+                raise
+            raise NotFoundError(f"{error}; to forget by words, use --phrase") from None
     if not run.json:
         for match in result.matches:
             views.print_memory(match)
