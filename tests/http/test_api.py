@@ -65,7 +65,7 @@ def test_a_memory_goes_in_and_comes_back_whatever_the_content_type(http):
         ("recall", b"[" * 100_000, 400, "nested too deeply"),
         ("recall", b'{"all": true}', 403, "owner"),
         ("get", b'{"id": "nothing"}', 404, "nothing"),
-        ("backup", b'{"path": "copy.db"}', 404, "Not Found"),
+        ("backup", b'{"path": "copy.db"}', 404, "no route"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -73,6 +73,11 @@ def test_a_bad_request_is_told_what_is_wrong(http, path, body, status, says):
     answer = http.post(f"/api/v1/{path}", content=body)
     assert answer.status_code == status
     assert says in answer.json()["error"]
+
+
+def test_a_wrong_method_is_told_the_right_one(http):
+    answer = http.get("/api/v1/recall")
+    assert (answer.status_code, answer.json()["error"]) == (405, "this path takes POST, not GET")
 
 
 def test_a_stranger_hears_of_the_token_before_the_body(server):

@@ -4,8 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from fastapi import FastAPI
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, Request
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
@@ -70,17 +69,12 @@ def install(app: FastAPI) -> None:
     async def ours(_: Any, error: LorehouseError) -> JSONResponse:
         return error_response(error)
 
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_: Any, error: RequestValidationError) -> JSONResponse:
-        # FastAPI's own answer quotes the input, secrets and all.
-        faults = (
-            f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))[:100]}: {fault['msg']}"
-            for fault in error.errors()[:5]
-        )
-        return error_response(errors.InvalidInputError("; ".join(faults)))
-
     @app.exception_handler(HTTPException)
-    async def unrouted(_: Any, error: HTTPException) -> JSONResponse:
-        kind = next((k for k, status in _STATUSES.items() if status == error.status_code), None)
-        code = getattr(kind, "code", errors.InvalidInputError.code)
-        return failure(error.status_code, code, str(error.detail), error.headers)
+    async def unrouted(request: Request, error: HTTPException) -> JSONResponse:
+        if error.status_code == 404:
+            cause = "there is no route at this path; /openapi.json lists the native API's"
+            return error_response(errors.NotFoundError(cause))
+        cause = str(error.detail)
+        if allowed := (error.headers or {}).get("Allow"):
+            cause = f"this path takes {allowed}, not {request.method}"
+        return failure(error.status_code, errors.InvalidInputError.code, cause, error.headers)

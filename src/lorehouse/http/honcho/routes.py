@@ -212,7 +212,7 @@ def _text_of(file: UploadFile) -> str:
     data = file.file.read(_FILE_BYTES + 1)
     if len(data) > _FILE_BYTES:
         raise TooLargeError(f"file: is larger than {_FILE_BYTES // 2**20} MB, the limit")
-    refusal = InvalidInputError("file: only UTF-8 or UTF-16 text is read; this is not supported")
+    refusal = InvalidInputError("file: only UTF-8 text is read; this is not supported")
     try:
         text = data.decode("utf-8-sig")
     except UnicodeError:

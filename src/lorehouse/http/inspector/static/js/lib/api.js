@@ -2,7 +2,7 @@
 
 const STORED = "lorehouse.key";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(code, message) {
     super(message);
     this.code = code;

@@ -22,7 +22,7 @@ export const fullTime = (time) => new Date(time).toLocaleString(undefined, FULL)
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capital(text) + (/[.!?]$/.test(text) ? "" : ".");
 
-export function relative(time) {
+function relative(time) {
   const ahead = new Date(time) - Date.now();
   const unit = UNITS.find(([, size]) => Math.abs(ahead) >= size);
   if (!unit) return ahead > 5_000 ? "in under 1m" : "just now";
