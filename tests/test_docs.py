@@ -1,9 +1,11 @@
 """The docs' links lead somewhere, and their examples run, each page in a new folder and store.
 
 A `python` or `sh` block is run unless `<!-- not run -->` stands before it. `console` blocks, which
-need a third-party program or never end, are only shown.
+need a third-party program or never end, are not; but every command and option that a page names
+must exist, and every setting must be described.
 """
 
+import json
 import os
 import re
 import shutil
@@ -14,6 +16,9 @@ from pathlib import Path
 
 import pytest
 
+from lorehouse.cli.app import _root
+from lorehouse.settings import Settings, load_settings
+from lorehouse.settings.section import Section
 from tests.support.server import serving
 
 PROJECT = Path(__file__).parents[1]
@@ -21,11 +26,13 @@ PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 EXAMPLE_SERVER = "http://127.0.0.1:7437"
 
 
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
 def examples(page, language):
-    blocks = re.findall(
-        r"(<!-- not run -->\s*)?^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S
-    )
-    return "\n".join(code for skipped, name, code in blocks if name == language and not skipped)
+    text, skipped = page.read_text("utf-8"), f"<!-- not run -->\n```{language}\n"
+    return "\n".join(code for code in blocks(page, language) if skipped + code not in text)
 
 
 @pytest.mark.parametrize(
@@ -45,12 +52,15 @@ def test_a_pages_examples_run(page, language, tmp_path, home):
         code,
         re.M,
     )
+    if "curl " in code and not shutil.which("curl"):
+        pytest.skip("curl is not installed")
     shutil.copytree(PROJECT / "examples", tmp_path / "examples")
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with ExitStack() as held:
         if EXAMPLE_SERVER in code:
             server = held.enter_context(serving(home / "lorehouse.db"))
             code, env["LOREHOUSE_TOKEN"] = code.replace(EXAMPLE_SERVER, server.url), server.token
+            env["no_proxy"] = "127.0.0.1"
         runner = (
             [sys.executable, "-c"] if language == "python" else ["bash", "-euo", "pipefail", "-c"]
         )
@@ -65,6 +75,49 @@ def test_a_pages_examples_run(page, language, tmp_path, home):
             check=False,
         )
     assert ended.returncode == 0, ended.stderr
+
+
+def command_lines(page):
+    """What follows `lorehouse` in the blocks that are not run, and in the prose's code spans."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+    shown = "\n".join(blocks(page, "console")).splitlines() + re.findall(r"`([^`]+)`", prose)
+    found = (re.match(r"(?:\$ )?(?:\w+=\S+ )*lorehouse\s([^#|]+)", line) for line in shown)
+    return [one[1].split() for one in found if one]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_commands_and_options_exist(page):
+    root = _root()
+    context = root.make_context("lorehouse", ["list"], resilient_parsing=True)
+    for line in command_lines(page):
+        command, words = root, iter(word.strip("[]") for word in line)
+        for word in words:
+            options = {flag: one for one in command.params for flag in one.opts}
+            if word.startswith("--") and word != "--help":
+                assert word in options, line
+                if not options[word].is_flag:
+                    next(words, None)
+            elif hasattr(command, "commands") and word.isalpha() and word.islower():
+                assert word in command.commands, line
+                if word == "hook":  # It parses its own arguments.
+                    break
+                command = command.resolve_command(context, [word])[1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_settings_and_json_are_valid(page, home):
+    for code in blocks(page, "toml"):
+        (home / "config.toml").write_text(code)
+        assert load_settings().model_fields_set
+    for code in blocks(page, "json"):
+        assert json.loads(code)
+
+
+def test_every_setting_is_described():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    for name, field in Settings.model_fields.items():
+        keys = type(field.default).model_fields if isinstance(field.default, Section) else [name]
+        assert [key for key in keys if not re.search(rf"`({name}\.)?{key}`", manual)] == []
 
 
 def anchors(page):
