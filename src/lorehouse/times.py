@@ -15,6 +15,11 @@ _MICROSECOND = timedelta(microseconds=1)
 _LONGEST_SPELLING = 100
 # 20260302 or 20260302100000, which as Unix times would be in 1970 and 2612.
 _PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d(\d{6})?")
+# A weekday that dateutil cannot read, or a zone's name that only repeats the offset before it.
+_ASIDE = re.compile(
+    r"\((?:[月火水木金土日월화수목금토일]|(?:周|週|星期).)\)"
+    r"|(?P<offset>:\d\d\D*[+-][\d:]+) *\(.*?\)"
+)
 _ZONE_HOURS = {
     "UTC": 0,
     "UT": 0,
@@ -96,6 +101,9 @@ def _read(value: object) -> datetime:
 
 def _from_unix(number: float) -> datetime:
     # Seconds, milliseconds, microseconds and nanoseconds do not overlap between 1973 and 5138.
+    # A smaller number is a year, a spreadsheet's day or a place in a recording, and no Unix time.
+    if 0 < number < 1e8:
+        raise ValueError("too small")
     for per_second in (1, 1_000, 1_000_000, 1_000_000_000):
         if abs(number) < 1e11 * per_second:
             return from_micros(int(round(number * SECOND) // per_second))
@@ -105,10 +113,11 @@ def _from_unix(number: float) -> datetime:
 def _from_writing(text: str) -> datetime:
     from dateutil import parser
 
-    text = re.sub(r"\(.*?\)", " ", text)  # "(Sat)", "(Central European Time)"
+    text = re.sub(r"[()]", " ", _ASIDE.sub(r"\g<offset> ", text))
     text = re.sub(r"(GMT|UTC)(?=[+-]\d)", "", text)  # dateutil reads GMT+2 as POSIX does: -2
     text = re.sub(r"(\d+)\s*[年년]\s*(\d+)\s*[月월]\s*(\d+)\s*[日일]", r"\1-\2-\3 ", text)
-    day_first = re.match(r"\d{1,2}\.\s?\d{1,2}\.", text) is not None
+    dotted = re.search(r"(\d+)\.\s?\d{1,2}\.", text)
+    day_first = dotted is not None and len(dotted[1]) <= 2
     # dateutil fills what is missing from a default. Two defaults show whether the year was.
     first, second = (
         parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone_offset)

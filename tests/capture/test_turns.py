@@ -97,8 +97,9 @@ def test_a_document_keeps_what_came_before_a_break(load):
     ("other", "day_first", "month"),
     [("25/04/2027", None, 4), ("04/25/2027", None, 3), ("1/1/2027", True, 4), ("1/1/27", False, 3)],
 )
-def test_the_order_of_day_and_month_is_never_guessed(load, stored, other, day_first, month):
-    line = '{"text": "x", "at": "03/04/2026 10:00"}\n'
+@pytest.mark.parametrize("at", ["03/04/2026 10:00", "10:00, 03-04-2026", "Fri 3/4/26 10:00"])
+def test_the_order_of_day_and_month_is_never_guessed(load, stored, at, other, day_first, month):
+    line = json.dumps({"text": "x", "at": at}) + "\n"
     assert "--day-first" in load(line).problems[0].cause
     load(line + json.dumps({"text": "y", "at": other}), day_first=day_first)
     assert stored("at")[0] == datetime(2026, month, 7 - month, 10, tzinfo=UTC)

@@ -60,7 +60,7 @@ class Source:
 
     def unambiguous(self, time: object) -> object:
         """Put a date such as 03/04/2026 month first, as the core reads it. Never by a guess."""
-        found = re.match(rf"\s*{_NUMERIC_DATE}", time) if isinstance(time, str) else None
+        found = re.search(rf"(?<![0-9/-]){_NUMERIC_DATE}", time) if isinstance(time, str) else None
         if (
             not found
             or found[1].zfill(2) == found[2].zfill(2)
@@ -70,10 +70,10 @@ class Source:
         day_first = self._writes_day_first if self.day_first is None else self.day_first
         if day_first is None:
             raise InvalidInputError(
-                f"{found[0].strip()} could be either of two days; give --day-first or --month-first"
+                f"{found[0]} could be either of two days; give --day-first or --month-first"
             )
-        mark, rest = found.string[found.end(1)], found.string[found.end(2) :]
-        return f"{found[2]}{mark}{found[1]}{rest}" if day_first else time
+        text, swapped = found.string, f"{found[2]}/{found[1]}/"
+        return text[: found.start()] + swapped + text[found.end(2) + 1 :] if day_first else time
 
     @cached_property
     def _writes_day_first(self) -> bool | None:

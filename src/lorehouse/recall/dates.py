@@ -115,6 +115,9 @@ _DAY = r"(\d\d?)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:19|20)\d\d"
 _MAYBE_YEAR = rf"((?:,? ?{_YEAR}\b)?)"
 _COUNT = rf"(?:\d{{1,3}}|{'|'.join(COUNTS)})(?: of)? "
+# The end of a longer count is no count: 1.5 years, half a year and twenty-five years ago.
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_WHOLE = r"(?<!\d[.,])" + "".join(f"(?<!{word}[ -])" for word in ("half", "hundred", *_TENS))
 _UNIT = r"(day|week|month|year)s?\b"
 
 # Every group takes part in its form's match, if only as "", so groups map onto arguments.
@@ -132,7 +135,7 @@ _FORMS: list[tuple[str, Callable[..., Period]]] = [
     ),
     (rf"(?:in|during|of|since) ({_YEAR})\b(?![-/])", lambda t, y: _months(int(y), 1, 12)),
     (rf"({'|'.join(_NEAR_DAYS)})\b", lambda t, word: _days(t, 1, _NEAR_DAYS[word])),
-    (rf"({_COUNT}){_UNIT} ago\b", lambda t, count, unit: _counted(t, count, unit, -1)),
+    (rf"{_WHOLE}({_COUNT}){_UNIT} ago\b", lambda t, count, unit: _counted(t, count, unit, -1)),
     (rf"(?:the (?:last|past) (?!week of|day of))((?:{_COUNT})?){_UNIT}", _trailing),
     (rf"(last|past|this|next) (weekend|week|month|year|{'|'.join(WEEKDAYS)})\b(?! of)", _adjacent),
 ]
