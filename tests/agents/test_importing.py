@@ -15,11 +15,12 @@ def test_a_transcript_is_recognised(client, talk, cli):
     assert cli.json("import", one.path)["repeated"] == 2
 
 
-def test_geminis_older_documents(talk, cli, tmp_path):
+@pytest.mark.parametrize("indent", [2, None])
+def test_geminis_older_documents(indent, talk, cli, tmp_path):
     one = talk("gemini")
     messages = [one.message("user", "Use tabs."), *one.bookkeeping()]
     document = {"sessionId": "s1", "projectHash": "0", "messages": messages}
-    (tmp_path / "session.json").write_text(json.dumps(document, indent=2))
+    (tmp_path / "session.json").write_text(json.dumps(document, indent=indent))
     cli.json("import", tmp_path / "session.json")
     assert [(hit["content"], hit["session"]) for hit in cli.json("list")] == [("Use tabs.", "s1")]
 

@@ -129,6 +129,8 @@ GOOD = zipped({"conversations.json": [chatgpt()]})
     [
         (lambda: GOOD[:-30], "damaged or cut short"),
         (lambda: GOOD[:60] + bytes(40) + GOOD[100:], "damaged or cut short"),
+        (lambda: GOOD[:40] + GOOD[50:], "damaged or cut short"),
+        (lambda: zipped({"é": ""}).replace("é".encode(), b"\xff\xff"), "damaged or cut short"),
         (lambda: zipped({"notes.txt": "Hello."}), "holds no conversations.json"),
         (lambda: zipped({"conversations.json": [{"a": 1}]}), "neither"),
         (lambda: zipped({"conversations.json": '[{"mapping": {'}), "not valid JSON"),

@@ -27,7 +27,8 @@ _MOST_RATIO = 200
 _ANY_RATIO_BYTES = 50_000_000
 # The other methods unpack a whole block at once, however large it turns out.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+# zipfile trusts the names and offsets that it reads, so a bad one fails in decoding or seeking.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
 
 # ChatGPT's marks for its own display. An entity's mark holds the name that the reader saw.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')

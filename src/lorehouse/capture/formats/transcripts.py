@@ -49,8 +49,7 @@ def _recognises(dialect: Dialect, source: Source) -> bool:
 
 def _read(dialect: Dialect, source: Source) -> Iterator[Entry | Problem]:
     heading, held = Heading(), None
-    # Older versions of Gemini write one document, whose `messages` are the lines.
-    for record in json_records(source, ("messages",)):
+    for record in _lines(source):
         if isinstance(record, Problem):
             yield record
             continue
@@ -65,6 +64,16 @@ def _read(dialect: Dialect, source: Source) -> Iterator[Entry | Problem]:
         held = fields, record.line
     if held:
         yield entry(Turn, held[0], source, held[1])
+
+
+def _lines(source: Source) -> Iterator[Record | Problem]:
+    """Older versions of Gemini write one document, whose `messages` are the lines."""
+    for record in json_records(source, ("messages",)):
+        match record:
+            case Record({"messages": list(messages)} as holder, line, None):  # All on one line.
+                yield from (Record(message, line, holder) for message in messages)
+            case _:
+                yield record
 
 
 def is_revision(earlier: dict[str, object], later: dict[str, object]) -> bool:
