@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from lorehouse.errors import InvalidInputError
+from lorehouse.records.fields import storable
 from lorehouse.workflows.documents import hint
 from lorehouse.workflows.templates.library import SIGNATURES
 
@@ -213,9 +214,10 @@ class _Parser:
             return Literal(_CONSTANTS[text]) if text in _CONSTANTS else _apply(text, ())
         if kind in ("string", "number"):
             try:
-                return Literal(text[1:-1] if text[0] == "`" else json.loads(text, strict=False))
+                value = text[1:-1] if text[0] == "`" else json.loads(text, strict=False)
             except ValueError:
                 raise TemplateError(f"cannot read {text[:40]}") from None
+            return Literal(storable(value) if kind == "string" else value)
         if text != "(":
             raise TemplateError(f"{text} is out of place")
         inner = self._pipeline(known, depth + 1)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, TypeGuard
 
 from lorehouse.errors import InvalidInputError
+from lorehouse.records.fields import storable
 from lorehouse.workflows.documents import Where, hint
 from lorehouse.workflows.templates.library import FUNCTIONS, TEXT_CHARS, Structure, kind_of, to_text
 from lorehouse.workflows.templates.parsing import (
@@ -79,7 +80,9 @@ class Renderer:
         # A user's text that happens to be JSON stays text.
         if isinstance(first, Structure) and first.lstrip()[0] in "{[":
             with suppress(ValueError, RecursionError):
-                return self._weighed(json.loads(text, parse_constant=_not_json))
+                # Python reads NaN, 1e999 and half a surrogate pair, which JSON cannot hold.
+                strict = json.dumps(json.loads(text), ensure_ascii=False, allow_nan=False)
+                return self._weighed(json.loads(storable(strict)))
         return text
 
     def _pieces(self, nodes: tuple[Node, ...]) -> list[str]:
@@ -180,7 +183,3 @@ def _entries(value: Any) -> Any:
     if type(value) is int:
         return enumerate(range(value))
     raise TemplateError(f"cannot range over {kind_of(value)}")
-
-
-def _not_json(word: str) -> None:
-    raise ValueError(word)
