@@ -35,12 +35,16 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
+def is_blank(text: str) -> bool:
+    # Real conversations have turns of one zero-width space, and those must not sink their batch.
+    return not re.search("[^\\s\x00\ufeff]", text)
+
+
 def _text(value: object) -> object:
     if not isinstance(value, str):
         raise ValueError(f"must be text, not {type(value).__name__}")
     within(len(value), limits.TEXT_CHARS, "characters")
-    # Real conversations have turns of one zero-width space, and those must not sink their batch.
-    if not re.search("[^\\s\x00\ufeff]", value):
+    if is_blank(value):
         raise ValueError("is blank")
     return storable(value)
 
