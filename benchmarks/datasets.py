@@ -18,9 +18,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.entries import Entry, add_vectors, upsert
 from lorehouse.recall.analysis import analyse, passages
 from lorehouse.recall.embedders import DEFAULT_MODEL, load_embedder
-from lorehouse.recall.index import Entry, NamespaceIndex
+from lorehouse.recall.index import NamespaceIndex
 from lorehouse.recall.search import query_text
 from lorehouse.recall.vectors import pack
 
@@ -68,13 +69,13 @@ class Haystack:
             at = microseconds(turn["at"])
             analysis = analyse(turn["text"], at)
             labels = "turn", "benchmark", turn["speaker"], None, turn["session"]
-            entries.append(Entry(row, analysis, *labels, at, at, None, None, False, ()))
+            entries.append(Entry(row, analysis, *labels, at))
             texts += passages(turn["text"], analysis)
             edges.append(len(texts))
         index = NamespaceIndex()
-        index.upsert(entries)
+        upsert(index, entries)
         packed = [pack(vectors) for vectors in np.split(embed(texts), edges[1:-1])]
-        index.add_vectors(range(len(entries)), packed)
+        add_vectors(index, range(len(entries)), packed)
         return index
 
     @cached_property

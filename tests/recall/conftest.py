@@ -4,9 +4,10 @@ from functools import cache
 import numpy as np
 import pytest
 
+from benchmarks.entries import Entry, add_vectors, upsert
 from lorehouse.recall.analysis import analyse, passages
 from lorehouse.recall.embedders import DEFAULT_MODEL, load_embedder
-from lorehouse.recall.index import Entry, NamespaceIndex
+from lorehouse.recall.index import NamespaceIndex
 from lorehouse.recall.search import Restriction, query_text, relevant, search
 from lorehouse.recall.vectors import pack
 
@@ -35,14 +36,12 @@ class Shelf:
     def add(self, text, *, at="2026-06-01", embed=True, **fields):
         row, time = self.first_row + len(self.texts), micros(at)
         analysis = analyse(text, time)
-        entry = Entry(
-            row, analysis, "fact", "me", None, None, None, time, time, None, None, False, ()
-        )
+        entry = Entry(row, analysis, "fact", "me", None, None, None, time)
         self.texts[row], self.entries[row] = text, entry
         self.change(row, **fields)
         if embed:
             vectors = np.array([embedding(passage) for passage in passages(text, analysis)])
-            self.index.add_vectors([row], [pack(vectors)])
+            add_vectors(self.index, [row], [pack(vectors)])
         return row
 
     def say(self, speaker, text, session="chat", **fields):
@@ -50,7 +49,7 @@ class Shelf:
 
     def change(self, row, **fields):
         self.entries[row] = self.entries[row]._replace(**fields)
-        self.index.upsert([self.entries[row]])
+        upsert(self.index, [self.entries[row]])
 
     def search(self, query, *, limit=10, vector=True, others=(), **filters):
         return search(

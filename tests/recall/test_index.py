@@ -3,17 +3,19 @@ import random
 import numpy as np
 import pytest
 
+from benchmarks.entries import Entry, add_vectors, upsert
 from lorehouse.errors import StoreError
 from lorehouse.recall.analysis import analyse
 from lorehouse.recall.columns import largest
-from lorehouse.recall.index import Entry, NamespaceIndex
+from lorehouse.recall.index import NamespaceIndex
+from lorehouse.recall.postings import Postings
 from lorehouse.recall.search import Restriction, search
 from lorehouse.recall.vectors import pack
 
 
 def turn(row, text, session="s", speaker="Ana"):
     labels = "turn", "me", speaker, None, session
-    return Entry(row, analyse(text, 0), *labels, row, row, None, None, False, ())
+    return Entry(row, analyse(text, 0), *labels, row)
 
 
 def find(index, query, vector=None, limit=10, **filters):
@@ -34,9 +36,9 @@ def test_row_by_row_ranks_like_one_load():
         for row in range(400)
     ]
     whole, piecemeal = NamespaceIndex(), NamespaceIndex()
-    whole.upsert([tuple(entry) for entry in entries])
+    upsert(whole, rng.sample(entries, len(entries)))
     for row, entry in enumerate(entries):
-        piecemeal.upsert([entries[row // 2], entry] if row else [entry])
+        upsert(piecemeal, [entries[row // 2], entry] if row else [entry])
     for word in vocabulary[:8]:
         hits = find(whole, f"{word} wordgp")
         assert len(hits) == 10
@@ -48,10 +50,11 @@ def test_a_filter_loses_nothing_in_a_large_index():
     vectors, index = unit_vectors(count, 32), NamespaceIndex()
     model = turn(0, "plain talk")
     rare = {7, 16_384, 39_999}
-    index.upsert(
-        [model._replace(row=row, speaker="Zoe" if row in rare else "Ana") for row in range(count)]
+    upsert(
+        index,
+        [model._replace(row=row, speaker="Zoe" if row in rare else "Ana") for row in range(count)],
     )
-    index.add_vectors(range(count), [pack(vector[None]) for vector in vectors])
+    add_vectors(index, range(count), [pack(vector[None]) for vector in vectors])
     assert {hit.row for hit in find(index, "talk", vectors[5], speakers=("Zoe",))} == rare
     assert len(find(index, "talk", vectors[5], limit=1_000)) == 1_000
     cosines = index.vectors.cosines(vectors[30_000], count)
@@ -65,32 +68,41 @@ def test_largest(size):
     assert set(largest(values, 20)) == set(values.argsort()[-20:])
 
 
+def test_terms_whose_hashes_differ_only_in_their_low_bits_stay_apart():
+    postings, terms = Postings(), np.array([7, 5, 7, 6, 5], np.uint64) + np.uint64(2**63)
+    postings.add(terms, np.arange(5, dtype=np.int32), np.ones(5, np.uint16))
+    sizes, passages, _ = postings.find(np.unique(terms))
+    assert (sizes.tolist(), passages.tolist()) == ([2, 1, 2], [1, 4, 3, 0, 2])
+
+
 def test_rows_may_come_out_of_order():
     index = NamespaceIndex()
     for row in (5, 2, 9, 2):
-        index.upsert([turn(row, "kiwi")])
+        upsert(index, [turn(row, "kiwi")])
     index.remove([5, 77])
     assert sorted(hit.row for hit in find(index, "kiwi")) == [2, 9]
 
 
 def test_vectors_of_a_new_dimension_take_over():
     index = NamespaceIndex()
-    index.upsert([turn(0, "kiwi"), turn(1, "plum")])
+    upsert(index, [turn(0, "kiwi"), turn(1, "plum")])
     old, new = unit_vectors(2, 16), unit_vectors(2, 24)
-    index.add_vectors([0, 1, 8], [pack(old[:1]), pack(old[1:]), pack(old[1:])])
-    index.add_vectors([1], [pack(new[1:])])
+    add_vectors(index, [0, 1, 8], [pack(old[:1]), pack(old[1:]), pack(old[1:])])
+    add_vectors(index, [1], [pack(new[1:])])
     assert [hit.row for hit in find(index, "fruit", new[1])] == [1]
     assert [hit.row for hit in find(index, "kiwi", old[1])] == [0]
+    add_vectors(index, [1, 0], [pack(old[1:]), pack(new[:1])])
+    assert [hit.row for hit in find(index, "fruit", old[1])] == [1]
 
 
 def test_stored_data_that_does_not_fit_is_refused():
     index = NamespaceIndex()
     entry = turn(0, "kiwi")
     with pytest.raises(StoreError, match="newer"):
-        index.upsert([entry._replace(analysis=b"\x63" + entry.analysis[1:])])
-    index.upsert([entry])
+        upsert(index, [entry._replace(analysis=b"\x63" + entry.analysis[1:])])
+    upsert(index, [entry])
     with pytest.raises(StoreError, match="Reindex"):
-        index.add_vectors([0], [pack(unit_vectors(2, 16))])
+        add_vectors(index, [0], [pack(unit_vectors(2, 16))])
     assert [hit.row for hit in find(index, "kiwi")] == [0]
 
 

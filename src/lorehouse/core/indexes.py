@@ -8,8 +8,7 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, select
 
@@ -20,8 +19,7 @@ from lorehouse.store.schema.access import state
 
 if TYPE_CHECKING:
     from lorehouse.recall.index import NamespaceIndex
-
-Piece = dict[str, Any]
+    from lorehouse.store.changes import Piece
 
 _READ_AHEAD_ROWS = 20_000
 _EPOCH = select(state.c.epoch)
@@ -111,16 +109,14 @@ class Indexes:
             (now,) = namespaces.read(connection, [namespace_id])
             if index is None or known is None or _is_outdated(known, now, slot.removed):
                 index, known, slot.removed = NamespaceIndex(), None, 0
-            pieces = chain(
-                changes.entries(connection, now, known), changes.new_vectors(connection, now, known)
-            )
+            pieces = changes.pieces(connection, now, known)
             behind = now.last_number - (known.embedded_number if known else 0)
             with closing(_in_turn(pieces, read_ahead=behind > _READ_AHEAD_ROWS)) as read:
-                for piece in read:
+                for piece in map(changes.columns, read):
                     if "packed" in piece:
-                        index.add_vectors(piece["row"], piece["packed"])
+                        index.add_vectors(piece["row"], piece["packed"], piece["sizes"])
                     else:
-                        index.upsert_columns(piece)
+                        index.upsert(piece)
             if known is not None and (removed := changes.removed(connection, known)):
                 index.remove(removed)
                 slot.removed += len(removed)

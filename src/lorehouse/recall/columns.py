@@ -53,13 +53,10 @@ class Labels(Generic[Label]):
         return len(self.values)
 
     def encode(self, labels: Sequence[Label]) -> Array:
-        distinct = dict.fromkeys(labels)
-        for label in distinct:
+        for label in labels:
             if label not in self.codes:
                 self.codes[label] = len(self.values)
                 self.values.append(label)
-        if len(distinct) == 1:
-            return np.full(len(labels), self.codes[labels[0]], np.int32)
         return np.fromiter(map(self.codes.__getitem__, labels), np.int32, len(labels))
 
     def matches(self, codes: Array, labels: Collection[Label]) -> Array:

@@ -4,10 +4,8 @@ A memory is known here by its position, the order in which it was added, and so 
 The caller keeps one thread at a time inside an index.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
-from operator import itemgetter
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -22,24 +20,6 @@ from lorehouse.recall.vectors import Vectors, unpack
 NEVER = 2**63 - 1
 NOBODY = -1
 _LABEL_BYTES = 160
-
-
-class Entry(NamedTuple):
-    """A memory as the index sees it. Times are microseconds since 1970, UTC."""
-
-    row: int
-    analysis: bytes
-    kind: str
-    author: str
-    speaker: str | None
-    subject: str | None
-    session: str | None
-    at: int
-    valid_from: int
-    replaced_at: int | None
-    expires_at: int | None
-    pinned: bool
-    tags: tuple[str, ...]
 
 
 class NamespaceIndex:
@@ -69,24 +49,24 @@ class NamespaceIndex:
         self.whole_until = NEVER
         self._by_row: Array | None = None  # Needed only once rows have come out of order.
 
-    def upsert(self, entries: Sequence[Entry] | Sequence[tuple[Any, ...]]) -> None:
-        """Add memories, given in row order, or change the fields of those already known."""
-        if entries:
-            self.upsert_columns(dict(zip(Entry._fields, zip(*entries, strict=True), strict=True)))
+    def upsert(self, columns: Mapping[str, Any]) -> None:
+        """Add memories, or change the fields of those already known.
 
-    def upsert_columns(self, columns: Mapping[str, Sequence[Any]]) -> None:
-        """`upsert`, given the values of each of `Entry`'s fields."""
-        rows = np.array(columns["row"], np.int64)
-        fields = self._encode(columns)
+        `row`, `at` and `sizes` are arrays, and `analysis` is the analyses of those sizes, joined.
+        Each other column is a list of values, and an array that gives each memory's place in it.
+        Times are microseconds since 1970, UTC.
+        """
+        order = columns["row"].argsort(kind="stable")
+        rows, starts = columns["row"][order], starts_of(columns["sizes"])[order]
+        fields = {name: values[order] for name, values in self._encode(columns).items()}
         positions = self.positions(rows)
         known = positions != NOBODY
-        analyses = columns["analysis"]
         if known.any():
             self._change(positions[known], {name: new[known] for name, new in fields.items()})
             fields = {name: values[~known] for name, values in fields.items()}
-            rows, analyses = rows[~known], tuple(analyses[i] for i in (~known).nonzero()[0])
+            rows, starts = rows[~known], starts[~known]
         if len(rows):
-            self._append(rows, analyses, fields)
+            self._append(rows, columns["analysis"], starts, fields)
 
     def remove(self, rows: Iterable[int]) -> None:
         """Hide these rows from every search, whatever its `as_of`."""
@@ -97,13 +77,16 @@ class NamespaceIndex:
             self.whole_until = -NEVER
         self._unlink(positions)
 
-    def add_vectors(self, rows: Sequence[int], packed: Sequence[bytes]) -> None:
-        """Give known rows their vectors. Vectors of a new dimension displace all of the old."""
-        done = 0
-        for _, run in groupby(packed, itemgetter(slice(4))):
-            values = list(run)
-            self._put_vectors(np.array(rows[done : done + len(values)], np.int64), values)
-            done += len(values)
+    def add_vectors(self, rows: Array, packed: bytes, sizes: Array) -> None:
+        """Give known rows their vectors, which are `packed` end to end in these sizes."""
+        records, counts = unpack(packed, sizes, newest=int(rows.argmax()))
+        positions = self.positions(rows)
+        known = positions != NOBODY
+        if not known.all():
+            records = records[known.repeat(counts)]
+        kept = known & (counts > 0)
+        if kept.any():
+            self._put_vectors(positions[kept], records, counts[kept])
 
     @property
     def nbytes(self) -> int:
@@ -121,19 +104,25 @@ class NamespaceIndex:
             places = self._by_row[places]
         return np.where(held[places] == rows, places, NOBODY)
 
-    def _encode(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, Array]:
-        fields = {name: labels.encode(columns[name]) for name, labels in self.labels.items()}
-        for name in ("at", "valid_from"):
-            fields[name] = np.array(columns[name], np.int64)
-        for name in ("replaced_at", "expires_at"):
-            times = columns[name]
-            if times.count(None) == len(times):
-                fields[name] = np.full(len(times), NEVER)
-            else:
-                fields[name] = np.array([NEVER if time is None else time for time in times])
-                ends = int(fields[name].min()) if name == "expires_at" else -NEVER
-                self.whole_until = min(self.whole_until, ends)
-        fields["pinned"] = np.array(columns["pinned"], bool)
+    def _encode(self, columns: Mapping[str, Any]) -> dict[str, Array]:
+        def each(name: str, kind: type) -> Array:
+            values, places = columns[name]
+            return np.array([NEVER if one is None else one for one in values], kind).take(places)
+
+        fields = {
+            name: labels.encode(columns[name][0]).take(columns[name][1])
+            for name, labels in self.labels.items()
+        }
+        fields |= {
+            "at": columns["at"],
+            "valid_from": columns["at"] + each("valid_after", np.int64),
+            "replaced_at": each("replaced_at", np.int64),
+            "expires_at": each("expires_at", np.int64),
+            "pinned": each("pinned", bool),
+        }
+        replaced = (fields["replaced_at"] != NEVER).any()
+        ends = -NEVER if replaced else int(fields["expires_at"].min())
+        self.whole_until = min(self.whole_until, ends)
         is_turn = fields["kind"] == self.labels["kind"].codes.get("turn", NOBODY)
         fields["thread"] = np.where(is_turn, fields["session"] + 1, 0)
         self.threads.append(len(self.labels["session"]) + 1 - self.threads.size, last=NOBODY)
@@ -147,7 +136,7 @@ class NamespaceIndex:
             self.memories[name][positions] = values
         self._link(moved)
 
-    def _append(self, rows: Array, analyses: Sequence[bytes], fields: dict[str, Array]) -> None:
+    def _append(self, rows: Array, joined: bytes, starts: Array, fields: dict[str, Array]) -> None:
         start = self.memories.size
         in_order = self._by_row is None and (not start or rows[0] > self.memories["row"][-1])
         positions = np.arange(start, start + len(rows))
@@ -157,17 +146,15 @@ class NamespaceIndex:
             previous=NOBODY,
             next=NOBODY,
             **fields,
-            **self._read_analyses(analyses, positions),
+            **self._read_analyses(joined, starts // 8, positions),
         )
         if not in_order:
             self._by_row = self.memories["row"].argsort(kind="stable")
         self._link(positions)
 
-    def _read_analyses(self, analyses: Sequence[bytes], positions: Array) -> dict[str, Array]:
+    def _read_analyses(self, joined: bytes, heads: Array, positions: Array) -> dict[str, Array]:
         """Take in the passages, periods and terms, and return what belongs to the memories."""
-        joined = b"".join(analyses)
         octets, halves = np.frombuffer(joined, np.uint8), np.frombuffer(joined, "<i4")
-        heads = starts_of(np.fromiter(map(len, analyses), np.int64, len(analyses)) // 8)
         if (octets[8 * heads] != FORMAT).any():
             raise StoreError("This store's text was analysed by a newer Lorehouse. Upgrade it.")
         periods, passages = halves[2 * heads] >> 16, halves[2 * heads + 1]
@@ -227,18 +214,7 @@ class NamespaceIndex:
                 self.threads["last"][thread] = before
             threads[position], previous[position], following[position] = 0, NOBODY, NOBODY
 
-    def _put_vectors(self, rows: Array, packed: Sequence[bytes]) -> None:
-        records, counts = unpack(packed)
-        positions = self.positions(rows)
-        known = positions != NOBODY
-        if not known.all():
-            records, counts, positions = (
-                records[known.repeat(counts)],
-                counts[known],
-                positions[known],
-            )
-        if not len(positions):
-            return
+    def _put_vectors(self, positions: Array, records: Array, counts: Array) -> None:
         firsts, passages = (self.memories[n][positions] for n in ("first_passage", "passages"))
         if (counts != np.minimum(passages, EMBEDDED_PASSAGES)).any():
             raise StoreError("A memory's vectors do not match its passages. Reindex the store.")

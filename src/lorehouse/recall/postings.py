@@ -21,11 +21,21 @@ class _Segment(NamedTuple):
 
 
 def _segment(terms: Array, passages: Array, marks: Array) -> _Segment:
-    order = terms.argsort()
-    ordered = terms[order]
+    # Sorting is several times as fast as `argsort`. So each term's place goes in its low bits, and
+    # the order is mended in the rare case that two terms differ only there.
+    low = np.uint64((1 << len(terms).bit_length()) - 1)
+    keys = terms & ~low
+    keys |= np.arange(len(terms), dtype=np.uint64)
+    keys.sort()
+    keys &= low
+    order = keys.view(np.int64)
+    ordered = terms.take(order)
+    if (ordered[1:] < ordered[:-1]).any():
+        mended = ordered.argsort(kind="stable")
+        order, ordered = order[mended], ordered[mended]
     starts = run_starts(ordered)
     edges = np.append(starts, len(terms)).astype(np.int32)
-    return _Segment(ordered[starts], edges, passages[order], marks[order])
+    return _Segment(ordered[starts], edges, passages.take(order), marks.take(order))
 
 
 class Postings:

@@ -1,11 +1,11 @@
 """Vectors as int8: their stored form, and the exact scan over them."""
 
-from collections.abc import Sequence
+from itertools import pairwise
 
 import numkong
 import numpy as np
 
-from lorehouse.recall.columns import Array
+from lorehouse.recall.columns import Array, run_starts, starts_of
 
 # Vectors are held in blocks, so that growing never copies more than one block.
 _BLOCK = 16_384
@@ -28,11 +28,17 @@ def pack(vectors: Array) -> bytes:
     return records.tobytes()
 
 
-def unpack(packed: Sequence[bytes]) -> tuple[Array, Array]:
-    """The records in packed values of one dimension, and how many came from each value."""
-    record = _record(int.from_bytes(packed[0][:4], "little"))
-    sizes = np.fromiter(map(len, packed), np.int64, len(packed))
-    return np.frombuffer(b"".join(packed), record), sizes // record.itemsize
+def unpack(packed: bytes, sizes: Array, newest: int) -> tuple[Array, Array]:
+    """The records in packed values that lie end to end, and how many came from each value.
+
+    An endpoint may change its model. Values of another dimension than the newest one's give none.
+    """
+    octets = np.frombuffer(packed, np.uint8)
+    dimensions = octets[starts_of(sizes)[:, None] + np.arange(4)].view("<u4").ravel()
+    record, current = _record(int(dimensions[newest])), dimensions == dimensions[newest]
+    if not current.all():
+        octets = octets[current.repeat(sizes)]
+    return octets.view(record), sizes * current // record.itemsize
 
 
 class Vectors:
@@ -45,12 +51,11 @@ class Vectors:
 
     def put(self, positions: Array, records: Array) -> None:
         self._reserve(int(positions.max()) + 1)
-        first, last = int(positions.min()) // _BLOCK, int(positions.max()) // _BLOCK
-        for block in range(first, last + 1):
-            chosen = slice(None) if first == last else positions // _BLOCK == block
-            inside = positions[chosen] - block * _BLOCK
-            self._values[block][inside] = records["values"][chosen]
-            self._scales[block][inside] = records["scale"][chosen]
+        blocks, inside = np.divmod(positions, _BLOCK)
+        for start, end in pairwise([*run_starts(blocks).tolist(), len(blocks)]):
+            block, run = blocks[start], slice(start, end)
+            self._values[block][inside[run]] = records["values"][run]
+            self._scales[block][inside[run]] = records["scale"][run]
 
     def cosines(self, vector: Array | None, count: int) -> Array:
         """The cosine of `vector` with each of the first `count` passages; NaN for no vector."""

@@ -5,9 +5,8 @@ half the time of making a tuple for each row, and the driver does it without hol
 a cold load does not slow other requests.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -25,14 +24,14 @@ from sqlalchemy import (
 )
 
 from lorehouse.store import memories
-from lorehouse.store.database import chunks
+from lorehouse.store.database import BULK, chunks
 from lorehouse.store.memories import column
 from lorehouse.store.namespaces import Counters
 from lorehouse.store.schema import memory
 from lorehouse.store.schema.memory import texts, tombstones, vectors
 
-Columns = dict[str, Any]
-"""For each field, its values in row order."""
+Piece = dict[str, Any]
+"""For each field, the joined values of some rows. SQL does not say in which order."""
 
 _PIECE_ROWS = 20_000
 # Of text. What is joined is a few times that at most, far below either database's 1 GB a value.
@@ -40,6 +39,7 @@ _PIECE_BYTES = 32_000_000
 _BETWEEN = "\x1f"  # No label holds a control character.
 
 _LABELS = ("kind", "author", "speaker", "subject", "session")
+_NUMBERS = ("row", "at", "sizes")
 _AFTER, _THROUGH = (
     bindparam("after", type_=column.row.type),
     bindparam("through", type_=column.row.type),
@@ -55,27 +55,25 @@ _REMOVED = select(tombstones.c.row).where(
 )
 
 
-def entries(connection: Connection, now: Counters, known: Counters | None) -> Iterator[Columns]:
-    """The rows written or changed since `known`, in row order, in pieces."""
+def pieces(connection: Connection, now: Counters, known: Counters | None) -> Iterator[Piece]:
+    """The rows written or changed since `known`, and their vectors, each after its row."""
     dialect = connection.dialect.name
-    if known is not None and known.last_number:
+    held, embedded = (known.last_number, known.embedded_number) if known else (0, 0)
+    if known is not None and held:
         changed = connection.scalars(_CHANGED, {"namespace": now.id, "version": known.version})
-        old = sorted(row for row in changed if row <= now.row(known.last_number))
-        for rows in chunks(old, 100):
+        for rows in chunks(sorted(row for row in changed if row <= now.row(held)), 100):
             statement = _entries(dialect, now.retention, listed=True)
             yield from _read(connection, statement, {"rows": rows})
-    for bounds in _ranges(connection, now, known.last_number if known else 0, now.last_number):
+    for bounds in _ranges(connection, now, embedded, min(held, now.embedded_number)):
+        yield from _read(connection, _vectors(dialect), bounds)
+    for bounds in _ranges(connection, now, held, now.last_number):
         yield from _read(connection, _entries(dialect, now.retention, listed=False), bounds)
+        if bounds["after"] < now.row(now.embedded_number):
+            yield from _read(connection, _vectors(dialect), bounds)
 
 
 def removed(connection: Connection, known: Counters) -> list[int]:
     return list(connection.scalars(_REMOVED, {"namespace": known.id, "version": known.version}))
-
-
-def new_vectors(connection: Connection, now: Counters, known: Counters | None) -> Iterator[Columns]:
-    after = known.embedded_number if known else 0
-    for bounds in _ranges(connection, now, after, now.embedded_number):
-        yield from _read(connection, _vectors(connection.dialect.name), bounds)
 
 
 def _ranges(
@@ -100,7 +98,8 @@ def _entries(dialect: str, retention: int | None, *, listed: bool) -> Executable
         select(
             *_blobs(dialect, texts.c.analysis),
             *(_joined(column[name], name) for name in ("row", "at", "tags", *_LABELS)),
-            _joined(func.nullif(column.valid_from, column.at), "valid_from"),
+            # Nearly always 0, which is much cheaper to send and to read than a time.
+            _joined(column.valid_from - column.at, "valid_after"),
             _joined(column.replaced_at, "replaced_at"),
             _joined(memories.lapses_at(retention), "expires_at"),
             _joined(cast(column.pinned, column.size.type), "pinned"),
@@ -129,44 +128,34 @@ def _blobs(dialect: str, values: Any) -> tuple[ColumnElement[Any], ...]:
 
 def _read(
     connection: Connection, statement: Executable, values: Mapping[str, Any]
-) -> Iterator[Columns]:
-    joined = connection.execute(statement, values).one()._asdict()
-    if joined["row"] is None:
-        return
-    sizes = _numbers(joined.pop("sizes")).tolist()
-    columns = {name: _split(name, value, sizes) for name, value in joined.items()}
-    if "valid_from" in columns:
-        # Left out where it equals `at`, as it nearly always does.
-        given, columns["valid_from"] = columns["valid_from"], columns["at"].copy()
-        if given.count(None) < len(given):
-            known = np.array([time is not None for time in given])
-            columns["valid_from"][known] = np.array(given, object)[known]
-    # The columns of one query agree in their order, but SQL does not say which that is.
-    if (np.diff(columns["row"]) < 0).any():
-        order = columns["row"].argsort().tolist()
-        columns = {name: [one[place] for place in order] for name, one in columns.items()}
-    yield columns
+) -> Iterator[Piece]:
+    piece = connection.execute(statement, values, execution_options=BULK).one()._asdict()
+    if piece["row"] is not None:
+        yield piece
 
 
-def _split(name: str, joined: Any, sizes: Sequence[int]) -> Any:
+def columns(piece: Piece) -> dict[str, Any]:
+    """A piece in the form that `NamespaceIndex` takes."""
+    count = piece["row"].count(_BETWEEN) + 1
+    return {name: _split(name, joined, count) for name, joined in piece.items()}
+
+
+def _split(name: str, joined: Any, count: int) -> Any:
+    """Numbers as an array; other values as the distinct ones, and each row's place among those."""
     if isinstance(joined, bytes):
-        return [joined[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
-    if name in ("row", "at", "pinned"):
-        return _numbers(joined)
-    first = joined.partition(_BETWEEN)[0]
-    alike = len(joined) + 1 == (len(first) + 1) * len(sizes) and joined == _BETWEEN.join(
-        [first] * len(sizes)
-    )
-    parts = [first] if alike else joined.split(_BETWEEN)
-    meanings = {part: _meaning(name, part) for part in set(parts)}
-    return [meanings[first]] * len(sizes) if alike else list(map(meanings.__getitem__, parts))
+        return joined
+    if name in _NUMBERS:
+        return np.fromstring(joined, np.int64, sep=_BETWEEN)
+    first = joined.partition(_BETWEEN)[0] + _BETWEEN
+    if len(first) * count == len(joined) + 1 and first * count == joined + _BETWEEN:
+        return [_meaning(name, first[:-1])], np.zeros(count, np.intp)
+    parts = joined.split(_BETWEEN)
+    places = {part: place for place, part in enumerate(dict.fromkeys(parts))}
+    codes = np.fromiter(map(places.__getitem__, parts), np.intp, count)
+    return [_meaning(name, part) for part in places], codes
 
 
 def _meaning(name: str, part: str) -> object:
     if name == "tags":
         return tuple(memories.split_tags(part))
     return None if not part else part if name in _LABELS else int(part)
-
-
-def _numbers(joined: str) -> Any:
-    return np.fromstring(joined, np.int64, sep=_BETWEEN)

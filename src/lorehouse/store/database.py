@@ -22,6 +22,8 @@ Value = TypeVar("Value")
 
 WAIT_SECONDS = 60
 _CHUNK = 2_000
+BULK = {"bulk": True}
+"""Execution options for a statement that gives megabytes of text and blobs."""
 
 
 class Database(ABC):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from sqlalchemy import Connection, make_url
+from sqlalchemy import Connection, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from lorehouse.errors import InvalidInputError, StoreError, UnavailableError
-from lorehouse.store.database import Database, transaction
+from lorehouse.store.database import BULK, Database, transaction
 from lorehouse.store.schema.base import add_postgres_options
 
 _CONNECTION_DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "30000"}
@@ -37,6 +38,7 @@ class PostgresDatabase(Database):
             )
         except ImportError as error:
             raise StoreError("PostgreSQL needs the `postgres` extra of lorehouse") from error
+        event.listen(self.engine, "do_execute", _fetch_bulk_in_binary)
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -55,6 +57,14 @@ class PostgresDatabase(Database):
                 "and reachable, then try again"
             )
         return StoreError(f"the database refused: {cause}")
+
+
+def _fetch_bulk_in_binary(cursor: Any, _sql: str, _values: object, context: Any) -> None:
+    """As text, blobs travel in hexadecimal: twice the bytes, to be encoded and decoded."""
+    if context is not None and BULK.items() <= context.execution_options.items():
+        from psycopg.pq import Format
+
+        cursor.format = Format.BINARY
 
 
 _COLLISIONS = ("40001", "40P01")  # A serialization failure, and a deadlock.
