@@ -26,7 +26,11 @@ def test_a_released_store_opens_whole_and_goes_on_working(release, tmp_path, mem
     path = tmp_path / "released.db"
     path.write_bytes(gzip.decompress((STORES / f"{release}.db.gz").read_bytes()))
     kept = json.loads((STORES / f"{release}.json").read_text("utf-8"))
-    assert as_much_as(read(path, kept["token"]), kept["read"]) == kept["read"]
+    found = read(path, kept["token"])
+    # A later version may export further types of record.
+    types = {record["type"] for record in kept["read"]["export"]}
+    found["export"] = [record for record in found["export"] if record["type"] in types]
+    assert as_much_as(found, kept["read"]) == kept["read"]
 
     memory.restore(kept["read"]["export"], all=True)
     with lorehouse.open(path, worker=False) as opened:

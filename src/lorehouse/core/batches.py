@@ -6,22 +6,20 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from pydantic import BeforeValidator
 
-from lorehouse import limits, times
+from lorehouse import times
 from lorehouse.core import storing
 from lorehouse.core.access import WRITE, Grant
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import draft, fingerprint
 from lorehouse.core.editing import content_hash
 from lorehouse.core.operation import operation
-from lorehouse.errors import LimitError
 from lorehouse.records import Added, Note, Turn
-from lorehouse.records.fields import Label, batch
+from lorehouse.records.fields import Label, batch, check_batch_size
 from lorehouse.store import extraction, memories, namespaces, tombstones
 from lorehouse.store.memories import Draft
 
-if (
-    TYPE_CHECKING
-):  # Callers may pass mappings; validation has made records of them by the time of use.
+# Callers may pass mappings; validation has made records of them by the time of use.
+if TYPE_CHECKING:
     Turns = Iterable[Turn | Mapping[str, Any]]
     Notes = Iterable[Note | Mapping[str, Any]]
 else:
@@ -71,8 +69,7 @@ def add_notes(
 
 
 def _within_limit(items: Sequence[Any]) -> Sequence[Any]:
-    if (size := sum(len(item.text) for item in items)) > limits.BATCH_CHARS:
-        raise LimitError(f"the batch has {size:,} characters; the limit is {limits.BATCH_CHARS:,}")
+    check_batch_size(item.text for item in items)
     return items
 
 

@@ -1,16 +1,16 @@
 """From a request to a client for its caller. Every route reaches the core through here.
 
-A route that is a plain `def` takes `memory: Memory` (or calls `client_for(request)`). Failures are
-`LorehouseError`s, which `errors.install` answers; a surface with its own shape of error catches
-them and uses `errors.status_of`.
+A route that is a plain `def` calls `client_for(request)`. Failures are `LorehouseError`s, which
+`errors.install` answers; a surface with its own shape of error catches them and uses
+`errors.status_of`.
 """
 
 import itertools
 import json
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
-from fastapi import Depends, Request
+from fastapi import Request
 
 from lorehouse.client import Client, wire
 from lorehouse.client.transports import Embedded
@@ -60,9 +60,6 @@ def client_for(request: Request) -> Client:
     """The caller's client, once its token and its rate are checked. It blocks; do not close it."""
     identify(request)
     return Client(transport_for(request))
-
-
-Memory = Annotated[Client, Depends(client_for)]
 
 
 def transport_for(request: Request) -> Served:
