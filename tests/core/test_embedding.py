@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -8,6 +10,7 @@ import lorehouse
 from lorehouse.core.models import Models
 from lorehouse.recall.embedders import DEFAULT_MODEL, load_embedder
 from lorehouse.recall.embedders.files import find_files
+from tests.support import wait_for
 
 FACTS = ["My dog is called Biscuit.", "The invoice is due on Friday.", "We ski in Austria."]
 
@@ -38,6 +41,48 @@ def test_what_is_not_embedded_yet_is_found_by_keyword_and_later_by_meaning(targe
         assert memory.recall("invoice")[0].content == FACTS[1] and not memory.recall("puppy")
         memory.drain()
         assert memory.recall("puppy")[0].content == FACTS[0] and not memory.status().unembedded
+
+
+def test_closing_stops_embedding_early_and_keeps_what_was_done(tmp_path, monkeypatch):
+    monkeypatch.setattr("lorehouse.core.embedding.cores", lambda: 1)
+    model, started = load_embedder(DEFAULT_MODEL), threading.Event()
+    embed = model.embed
+    memory = lorehouse.open(tmp_path / "store.db")
+
+    def until_closing(texts):
+        started.set()
+        wait_for(lambda: memory.transport.core.worker.is_closing, "the close")
+        return embed(texts)
+
+    with monkeypatch.context() as patched, memory:
+        patched.setattr(model, "embed", until_closing)
+        memory.add_notes([{"text": f"note {n}"} for n in range(40)])
+        assert started.wait(30)
+    with lorehouse.open(tmp_path / "store.db", worker=False) as memory:
+        assert memory.status().unembedded == 8
+        assert not memory.drain().failed and not memory.status().unembedded
+
+
+EXIT_WHILE_EMBEDDING = """
+import sys, time, lorehouse
+from lorehouse.core import worker
+from lorehouse.recall.embedders import exiting
+worker._CLOSE_SECONDS = 0
+memory = lorehouse.open(sys.argv[1])
+memory.remember("This loads the model.")
+memory.drain()
+memory.add_turns([{"text": f"{n} 1 2 3 " * 40} for n in range(200)])
+while not exiting._inside:
+    time.sleep(0.001)
+"""
+
+
+def test_a_process_that_ends_while_it_embeds_does_not_abort(tmp_path):
+    # On one core, the model runs in the worker's own thread, which Python does not wait for.
+    on_one_core = "import lorehouse.recall.embedders as e; e.cores = lambda: 1"
+    command = [sys.executable, "-c", on_one_core + EXIT_WHILE_EMBEDDING, tmp_path / "store.db"]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 def test_with_no_model_writes_succeed_and_recall_says_that_it_is_by_keyword(tmp_path):

@@ -20,16 +20,9 @@ from sqlalchemy import func, select
 import lorehouse
 from lorehouse.store.database import is_sqlite
 from lorehouse.store.schema.memory import memories, vectors
-from tests.support import free_port
+from tests.support import free_port, wait_for
 
 PROJECT = Path(__file__).parents[2]
-
-
-def wait_for(condition, what):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline, f"waited in vain for {what}"
-        time.sleep(0.02)
 
 
 class Harness:

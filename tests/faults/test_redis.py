@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 
 import lorehouse
-from tests.faults.harness import PROJECT, contents, wait_for
-from tests.support import redis
+from tests.faults.harness import PROJECT, contents
+from tests.support import redis, wait_for
 
 NAMES = ("ant", "bee")
 

@@ -73,7 +73,7 @@ def test_a_vector_depends_neither_on_its_batch_nor_on_other_threads(model):
 
 def test_bulk_work_takes_a_thread_a_core_and_a_query_only_its_own(model, monkeypatch):
     threads, run = set(), model._run
-    monkeypatch.setattr(local, "_cores", lambda: 3)
+    monkeypatch.setattr(local, "cores", lambda: 3)
     monkeypatch.setattr(model, "_run", lambda t: threads.add(threading.get_ident()) or run(t))
     model.embed(["a query"])
     assert threads == {threading.get_ident()}

@@ -1,5 +1,7 @@
 """Give memories their vectors, in the background; and change the model that makes them."""
 
+from collections.abc import Iterator, Sequence
+
 from sqlalchemy import select, update
 
 from lorehouse.core.access import OWN, every_grant
@@ -8,13 +10,17 @@ from lorehouse.core.models import model_name
 from lorehouse.core.operation import operation
 from lorehouse.core.worker import Run
 from lorehouse.recall.analysis import passages
+from lorehouse.recall.embedders import cores
 from lorehouse.records.fields import Label
 from lorehouse.store import namespaces, vectors
+from lorehouse.store.memories import Stored
 from lorehouse.store.opening import new_epoch
 from lorehouse.store.schema.access import state
 
-# About half a second of work: long enough to hide the commits, short enough to stop promptly.
+# Enough to hide the cost of a commit.
 _STEP_PASSAGES = 384
+# Few enough for a closing store to wait for.
+_GROUP_PASSAGES_A_CORE = 32
 
 
 def embed(run: Run) -> None:
@@ -24,34 +30,47 @@ def embed(run: Run) -> None:
         store = connection.execute(select(state)).one()
         (seen,) = namespaces.read(connection, [run.namespace_id])
         rows = vectors.unembedded(connection, seen, _STEP_PASSAGES)
-    texts: list[str] = []
-    spans: dict[int, slice] = {}
-    for row, analysis, body in rows:
-        start = len(texts)
-        texts += passages(body.decode(), analysis)
-        spans[row] = slice(start, len(texts))
-        if len(texts) >= _STEP_PASSAGES:
-            break
-    packed = _pack(run, store.embedder, texts, spans) if texts else {}
+    packed = _embedded(run, store.embedder, rows)
     with run.commit() as tx:
         counters = namespaces.lock_one(tx, seen.id)
         unchanged = tx.scalar(select(state.c.epoch)) == store.epoch
         if unchanged and counters.embedded_number == seen.embedded_number:
             vectors.add(tx, counters, packed)
-            cut_short = len(texts) >= _STEP_PASSAGES
-            reached = namespaces.number_of(max(spans)) if cut_short else seen.last_number
+            is_all = len(packed) == len(rows) < _STEP_PASSAGES
+            reached = seen.last_number if is_all else namespaces.number_of(max(packed))
             counters.embedded_number = reached
             namespaces.save(tx, counters)
         if counters.embedded_number < counters.last_number:
             run.again()
 
 
-def _pack(run: Run, model: str, texts: list[str], spans: dict[int, slice]) -> dict[int, bytes]:
+def _embedded(run: Run, model: str, rows: Sequence[Stored]) -> dict[int, bytes]:
+    """The packed vectors of the first of these rows: of one at least, and of a step's worth."""
     from lorehouse.recall.vectors import pack
 
-    embedded = run.core.models.load(model).embed(texts)
-    run.core.models.recovered()
-    return {row: pack(embedded[span]) for row, span in spans.items()}
+    packed: dict[int, bytes] = {}
+    done = 0
+    for texts, spans in _groups(rows, min(_GROUP_PASSAGES_A_CORE * cores(), _STEP_PASSAGES)):
+        embedded = run.core.models.load(model).embed(texts)
+        run.core.models.recovered()
+        packed |= {row: pack(embedded[span]) for row, span in spans.items()}
+        done += len(texts)
+        if done >= _STEP_PASSAGES or run.core.worker.is_closing:
+            break
+    return packed
+
+
+def _groups(rows: Sequence[Stored], size: int) -> Iterator[tuple[list[str], dict[int, slice]]]:
+    """About `size` passages at a time, and which of them are each row's."""
+    texts: list[str] = []
+    spans: dict[int, slice] = {}
+    for row, analysis, body in rows:
+        start = len(texts)
+        texts += passages(body.decode(), analysis)
+        spans[row] = slice(start, len(texts))
+        if len(texts) >= size or row == rows[-1].row:
+            yield texts, spans
+            texts, spans = [], {}
 
 
 @operation(OWN, remote=False)

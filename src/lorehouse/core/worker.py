@@ -91,6 +91,10 @@ class Worker:
         """A kind that a newer version added is left to that version."""
         return jobs.job.kind.in_(self._kinds)
 
+    @property
+    def is_closing(self) -> bool:
+        return self._closing.is_set()
+
     def wake(self) -> None:
         """Have the background thread look for work, starting it if need be."""
         if not self._background:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tokenizers import CompiledTokenizer, Tokenizer, Truncation
 
 from lorehouse.errors import EmbedderError
+from lorehouse.recall.embedders import cores, holding_exit
 from lorehouse.recall.embedders.files import ModelFiles, find_files
 from lorehouse.recall.embedders.vectors import to_unit
 
@@ -38,6 +39,7 @@ class LocalEmbedder:
     vector would depend on its neighbours. Single runs also need no padding and little memory.
     """
 
+    @holding_exit()
     def __init__(self, name: str, files: ModelFiles) -> None:
         self.name = name
         self._tokenizer = _load_tokenizer(files.tokenizer)
@@ -48,6 +50,7 @@ class LocalEmbedder:
         # Also proves, at load time, that this is a model that embeds text.
         self._dimensions = len(self._run(""))
 
+    @holding_exit()
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         vectors = np.empty((len(texts), self._dimensions), dtype=np.float32)
         # Each thread takes the next row when it is free, so long texts hold no other thread up.
@@ -66,7 +69,7 @@ class LocalEmbedder:
                 with taking:  # An error or Ctrl-C in one thread stops the others.
                     rows.clear()
 
-        extra_threads = min(_cores(), len(texts)) - 1
+        extra_threads = min(cores(), len(texts)) - 1
         if extra_threads < 1:
             work()
         else:
@@ -93,12 +96,6 @@ class LocalEmbedder:
             raise EmbedderError(f"The model {self.name} failed to run: {error}") from error
         vector: NDArray[np.float32] = output.mean(axis=0) if output.ndim == 2 else output
         return vector
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _load_tokenizer(path: Path) -> CompiledTokenizer:
