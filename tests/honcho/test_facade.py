@@ -162,6 +162,13 @@ def test_only_what_looks_like_the_sdks_retry_is_merged(
     assert len(memory.list()) == stored
 
 
+def test_a_message_with_nothing_in_it_does_not_sink_its_batch(http):
+    said = ["", " \n", "\x00", "\ufeff", "\u200b", "Hello."]
+    body = {"messages": [{"peer_id": "ana", "content": text} for text in said]}
+    stored = http.post(f"{W}/app/sessions/chat/messages", json=body).raise_for_status().json()
+    assert [one["content"] for one in stored] == ["", "", "", "", "\u200b", "Hello."]
+
+
 MESSAGE = {"peer_id": "ana", "content": "x"}
 MESSAGES = "POST /sessions/chat/messages"
 

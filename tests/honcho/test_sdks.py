@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.hermes import run_apart, tool_folder
 from tests.support.server import serving
+from tests.test_docs import PROJECT, blocks
 
 SCRIPT = Path(__file__).with_name("sdk_checks.py")
 CHECKS = re.findall(r"^def (check_\w+)", SCRIPT.read_text(encoding="utf-8"), re.MULTILINE)
@@ -29,3 +30,10 @@ def outcomes(request, tmp_path_factory):
 @pytest.mark.parametrize("check", CHECKS)
 def test_the_sdk(outcomes, check):
     assert outcomes[check] == "passed", outcomes[check]
+
+
+def test_the_manuals_example(server, tmp_path):
+    (example,) = blocks(PROJECT / "docs" / "honcho.md", "python")
+    code = example.replace("http://127.0.0.1:8000", server.url).replace("TOKEN", server.token)
+    printed = run_apart([tool_folder("honcho") / "python", "-c", code], tmp_path, [server.url])
+    assert "I live in Lisbon." in printed

@@ -14,6 +14,7 @@ from lorehouse.http.honcho.routing import WORKSPACES, Exchange, P, Route, S, W
 from lorehouse.http.honcho.shapes import Json
 from lorehouse.http.requests import parse_json
 from lorehouse.records import checked
+from lorehouse.records.fields import is_blank
 from lorehouse.records.people import Observing, Session
 
 _FILE_BYTES = 5 * 2**20
@@ -190,7 +191,7 @@ def _store(x: Exchange, said: Sequence[tuple[inputs.Upload, str]]) -> list[Json]
     blank = {"text": shapes.BLANK_TEXT, "tags": [shapes.BLANK_TAG]}
     turns = [
         {"speaker": given.peer_id, "at": given.created_at, "metadata": given.metadata}
-        | (blank if _is_blank(text) else {"text": text})
+        | (blank if is_blank(text) else {"text": text})
         for given, text in said
     ]
     direct = not any(name in x.request.headers for name in _PROXY_HEADERS)
@@ -204,10 +205,6 @@ def _store(x: Exchange, said: Sequence[tuple[inputs.Upload, str]]) -> list[Json]
     return [shapes.message(one, x.workspace.id) for one in stored]
 
 
-def _is_blank(text: str) -> bool:
-    return not text.replace("\u200b", "").replace("\ufeff", "").strip()
-
-
 def _text_of(file: UploadFile) -> str:
     data = file.file.read(_FILE_BYTES + 1)
     if len(data) > _FILE_BYTES:
@@ -219,7 +216,7 @@ def _text_of(file: UploadFile) -> str:
         raise refusal from None
     if text.startswith("%PDF-") or "\0" in text:
         raise refusal
-    if _is_blank(text):
+    if is_blank(text):
         raise InvalidInputError("file: is empty")
     return text
 
