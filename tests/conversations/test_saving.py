@@ -198,3 +198,20 @@ def test_a_turn_that_cannot_be_kept_is_refused_at_once(memory, monkeypatch):
     assert said(memory) == ["Odd text \ufffd \ufffd \u2028 is kept."]
     with pytest.raises(StoreError, match="shut down"):
         chat.save("Too late.", "")
+
+
+def test_a_blank_reply_does_not_cost_the_prompt(memory):
+    with Conversations(memory, QUIET) as conversations:
+        conversations.start("chat").save("I keep bees.", "\ufeff\n")
+    assert said(memory) == ["I keep bees."]
+
+
+def test_a_slip_is_named_before_the_turn_and_not_after_it(memory):
+    with Conversations(memory) as conversations:
+        with pytest.raises(InvalidInputError, match="session: holds a control character"):
+            conversations.start("two\nlines")
+        chat = conversations.start(42)
+        with pytest.raises(InvalidInputError, match="prompt: must be text, not list"):
+            chat.before_turn([{"role": "user", "content": "Hello."}])
+        chat.after_turn(None, "Welcome back.")
+    assert [(one.session, one.content) for one in memory.list()] == [("42", "Welcome back.")]

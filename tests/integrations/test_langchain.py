@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
@@ -74,3 +75,8 @@ def test_two_tenants_interleaved_through_one_set_of_tools(server):
 
     with acme, globex:
         asyncio.run(both())
+
+
+def test_a_path_in_place_of_a_client_is_refused_before_the_agent_runs():
+    with pytest.raises(lorehouse.InvalidInputError, match="must be a client"):
+        memory_tools("team.db")

@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool, tool
 
 from lorehouse.client import AsyncClient, Client
 from lorehouse.client.presenting import brief
-from lorehouse.errors import LorehouseError
+from lorehouse.errors import InvalidInputError, LorehouseError
 
 __all__ = ["memory_tools"]
 
@@ -23,6 +23,9 @@ def memory_tools(
     For one graph that serves many tenants, give a function from a run's config to that tenant's
     client. It is asked on every call, and the model has no say in it.
     """
+
+    if not (isinstance(memory, AnyClient) or callable(memory)):
+        raise InvalidInputError("memory: must be a client from lorehouse.open(), or a function")
 
     def attempt(config: RunnableConfig, act: Callable[[Client], dict[str, Any]]) -> dict[str, Any]:
         try:
