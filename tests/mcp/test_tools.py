@@ -13,6 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 import lorehouse
 from lorehouse.mcp import create_server
 from lorehouse.mcp.tools import TOOLS
+from tests.support.llm import ScriptedLlm
 
 pytestmark = pytest.mark.anyio
 
@@ -119,6 +120,17 @@ async def test_a_profile_and_a_question(memory):
         answer = await call(session, "ask", question="Where does Ana live?", about="Ana")
     assert "Lisbon" in answer["answer"]
     assert [one["id"] for one in answer["citations"]] == [kept["id"]]
+
+
+async def test_a_silent_llm_does_not_pass_for_an_empty_memory(monkeypatch):
+    with ScriptedLlm(default=" ") as llm:
+        for name, value in llm.environment().items():
+            monkeypatch.setenv(name, value)
+        with lorehouse.open() as memory:
+            memory.remember("Ana lives in Lisbon.", subject="Ana")
+            async with mcp.Client(create_server(lambda _: memory)) as session:
+                said = await failure(session, "ask", question="Where does Ana live?", about="Ana")
+    assert "the LLM gave no answer" in said
 
 
 def some_arguments(tool):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from lorehouse.client import Client
 from lorehouse.client.presenting import as_text, brief, origin, whole
+from lorehouse.errors import LlmError
 
 _NOTHING = "No memories found."
 _WHICH = Field("", description="Its scope or namespace, if several memories have this id.")
@@ -114,6 +115,8 @@ class Ask(Tool):
 
     def run(self, memory: Client) -> str:
         answer = memory.ask(self.question, about=self.about or None)
+        if answer.generated and not answer.text:
+            raise LlmError("the LLM gave no answer; recall_memory gives the evidence")
         if not answer.text:
             return _NOTHING
         cited = [origin(one) for one in answer.citations]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from lorehouse.client import Client
 from lorehouse.conversations import Conversation
-from lorehouse.errors import InvalidInputError, NotFoundError
+from lorehouse.errors import InvalidInputError, LlmError, NotFoundError
 from lorehouse.recall.context import pack
 from lorehouse.records import Memory, checked
 from lorehouse.records.people import LevelName
@@ -56,7 +56,10 @@ class Ask(Tool):
     level: LevelName | None = Field(default=None, description="How much to retrieve and spend.")
 
     def run(self, memory: Client, conversation: Conversation, scope: str) -> str:
-        return conversation.ask(self.question, level=self.level).text or "Nothing is known of that."
+        answer = conversation.ask(self.question, level=self.level)
+        if answer.generated and not answer.text:
+            raise LlmError("the LLM gave no answer; lorehouse_recall gives the evidence")
+        return answer.text or "Nothing is known of that."
 
 
 class Remember(Tool):
