@@ -62,6 +62,17 @@ def test_every_write_is_refused_whole_until_something_is_forgotten(client, tmp_p
     assert contents(client.list(scope="LOCAL")) == ["More", "Turn 1", "Turn 2"]
 
 
+def test_a_conversations_turns_wait_for_room(memory, tmp_path):
+    memory.add_turns(TURNS)
+    options, spool = {"recallMode": "tools", "writeFrequency": "session"}, tmp_path / "spool"
+    with lorehouse.Conversations(memory, options, spool=spool) as conversations:
+        conversations.start("chat").save("Waiting.", "")
+        with refused():
+            conversations.flush_all()
+        memory.forget(session="a")
+    assert contents(memory.list()) == ["Waiting."]
+
+
 def test_a_buffer_keeps_what_it_cannot_flush(owner):
     owner.add_turns(TURNS)
     owner.buffer_define({"id": "chat", "max_messages": 4})
