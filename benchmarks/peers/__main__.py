@@ -15,8 +15,8 @@ def arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--data", type=Path, required=True, help="a folder with LoCoMo and LongMemEval")
     add("--turns", type=int, default=10_000, help="the size of the store")
-    add("--questions", type=int, default=200, help="how many are scored for recall")
-    add("--timed", type=int, default=60, help="how many of them are timed")
+    add("--questions", type=int, default=760, help="how many are scored for recall")
+    add("--timed", type=int, default=80, help="how many of them are timed")
     add("--phases", nargs="+", choices=PHASES, default=PHASES)
     add("--only", nargs="+", choices=[system.name for system in SYSTEMS], help="these systems")
     add("--again", action="store_true", help="first drop these systems' stores and results")

@@ -57,7 +57,7 @@ def draw(points: Sequence[Point], turns: int) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
         f'<g font-size="16" font-weight="bold">{_text(_LEFT, 32, title, "start")}</g>',
         *axes.grid(),
-        _text(_WIDTH // 2, _BOTTOM + 46, "Median CPU time of a question, ms (log scale)", "middle"),
+        _text(_WIDTH // 2, _BOTTOM + 46, "Median time of a question, ms (log scale)", "middle"),
     ]
     for colour, (_, group) in zip(_COLOURS, groupby(points, lambda p: p.system), strict=False):
         places = [(axes.x(point.milliseconds), axes.y(point.recall), point) for point in group]

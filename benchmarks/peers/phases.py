@@ -54,7 +54,7 @@ class Run:
         for mode in system.modes:
             name = f"{system.name}.{mode}.hits"
             hits = self.read(name) or []
-            if questions := self.workload.questions[len(hits) : count]:
+            if questions := self.workload.questions[len(hits) : system.share(mode, count)]:
                 with self._reopened(system, mode) as process:
                     self._check(system, process)
                     for question in questions:
@@ -64,7 +64,7 @@ class Run:
     def time(self, systems: Sequence[System], count: int) -> None:
         """Start every mode, then ask them in turn, so that the machine's load falls on all."""
         questions = [question["text"] for question in self.workload.questions]
-        processes, results, loads = {}, {}, []
+        processes, shares, results, loads = {}, {}, {}, []
         with ExitStack() as stack:
             for system in systems:
                 for mode in system.modes:
@@ -72,10 +72,13 @@ class Run:
                     process = processes[name] = stack.enter_context(self._reopened(system, mode))
                     process.call("ask", _PROBE)
                     results[name] = {"first": process.since_start(), "asked": []}
-                    for question in questions[-_WARM_UP:]:
+                    shares[name] = system.share(mode, count)
+                    for question in questions[-system.share(mode, _WARM_UP) :]:
                         process.call("ask", question)
-            for question in questions[:count]:
+            for number, question in enumerate(questions[:count]):
                 for name, process in processes.items():
+                    if number >= shares[name]:
+                        continue
                     results[name]["asked"].append(process.call("ask", question))
                     results[name]["megabytes"] = process.megabytes()
                 loads.append(psutil.getloadavg()[0])

@@ -44,7 +44,7 @@ def report(run: Run, systems: Sequence[System], count: int, chart_path: Path | N
         _print_margins(ours[0], peers)
     if chart_path:
         points = [
-            chart.Point(one.system.title, one.label, one.latency("cpu").p50, one.recalls.mean())
+            chart.Point(one.system.title, one.label, one.latency("wall").p50, one.recalls.mean())
             for one in modes
             if one.timed
         ]
@@ -94,9 +94,10 @@ def _ingesting(run: Run, system: System) -> list[str]:
 
 
 def _print_margins(ours: Measured, peers: Sequence[Measured]) -> None:
-    best = max(peers, key=lambda one: one.recalls.mean())
-    leads = [our - their for our, their in zip(ours.recalls, best.recalls, strict=False)]
-    print(f"\nLead in recall over {_name(best)}, on the same questions: {with_interval(leads)}")
+    print("\nLead in recall, on the same questions, over:")
+    for peer in sorted(peers, key=lambda one: -one.recalls.mean()):
+        leads = [our - their for our, their in zip(ours.recalls, peer.recalls, strict=False)]
+        print(f"  {_name(peer)}: {with_interval(leads)}")
     for clock in ("wall", "cpu"):
         p50, name = min((one.latency(clock).p50, _name(one)) for one in peers if one.timed)
         print(f"Times as fast as {name}, by {clock} p50: {p50 / ours.latency(clock).p50:.1f}")

@@ -35,15 +35,20 @@ class System:
     """The adapter's name of each mode, and its label. The first is also the one that ingests."""
     postgres: bool = False
 
+    def share(self, mode: str, questions: int) -> int:
+        """How many of the questions a mode is asked: fewer, if each takes many seconds."""
+        return -(-questions // 8) if mode in _DEEP else questions
+
 
 _PLAIN = {"plain": "no reranker"}
-_RERANKED = {"reranked": "reranked"}
+_RERANKED = {"reranked": "reranking 30"}
+_DEEP = {"deep": "reranking 300"}
 # Lorehouse is last, so that a run that goes on for long measures the newest code.
 SYSTEMS = [
     System("mem0", "mem0, Qdrant", "mem0", _PLAIN | _RERANKED),
     System("mem0-pgvector", "mem0, pgvector", "mem0", _PLAIN, postgres=True),
     System("truememory", "TrueMemory", "truememory", _PLAIN | _RERANKED),
-    System("hindsight", "Hindsight", "hindsight", _PLAIN | _RERANKED, postgres=True),
+    System("hindsight", "Hindsight", "hindsight", _PLAIN | _RERANKED | _DEEP, postgres=True),
     System("mempalace", "MemPalace", "mempalace", {"vector": "vector", "union": "union"}),
     System("lorehouse", "Lorehouse", "lorehouse", {"default": ""}),
 ]

@@ -29,6 +29,7 @@ _SETTINGS = {
 _MODES = {
     "plain": {"RERANKER_PROVIDER": "rrf", "ENABLE_RERANKING": "false"},
     "reranked": {"RERANKER_MAX_CANDIDATES": str(RERANKED)},
+    "deep": {},  # Its default is to rerank 300.
 }
 
 
@@ -40,7 +41,7 @@ class Hindsight:
         from hindsight_api.engine.memory_engine import Budget
         from hindsight_api.engine.task_backend import SyncTaskBackend
 
-        self.budget = Budget.LOW
+        self.budget = Budget.MID if mode == "deep" else Budget.LOW
         self.run = asyncio.Runner().run
         self.caller = {"request_context": RequestContext()}
         self.engine = MemoryEngine(task_backend=SyncTaskBackend())

@@ -19,8 +19,6 @@ class Lorehouse:
         cores = {min(os.sched_getaffinity(0))}
         for thread in threading.enumerate():
             os.sched_setaffinity(thread.native_id, cores)
-        # One distractor is a zero-width space, which Lorehouse refuses as blank.
-        turns = [turn | {"text": turn["text"].strip("\u200b") or "."} for turn in turns]
         for start in range(0, len(turns), _BATCH):
             self.memory.add_turns(turns[start : start + _BATCH])
         self.memory.drain()

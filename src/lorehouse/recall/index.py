@@ -107,7 +107,8 @@ class NamespaceIndex:
     def _encode(self, columns: Mapping[str, Any]) -> dict[str, Array]:
         def each(name: str, kind: type) -> Array:
             values, places = columns[name]
-            return np.array([NEVER if one is None else one for one in values], kind).take(places)
+            known: Array = np.array([NEVER if one is None else one for one in values], kind)
+            return known.take(np.asarray(places))
 
         fields = {
             name: labels.encode(columns[name][0]).take(columns[name][1])
