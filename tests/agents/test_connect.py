@@ -71,7 +71,15 @@ def test_settings_as_people_write_them(text, user, cli):
     assert path.read_text().count("//") == text.count("//")
 
 
-@pytest.mark.parametrize("text", ['mcp_servers = {a = {command = "x"}}', 'mcp_servers.a.b = "x"'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers = {a = {command = "x"}}',
+        'mcp_servers = {lorehouse = {command = "old"}, a = {command = "x"}}',
+        'mcp_servers.a.b = "x"',
+        'mcp_servers.a.b = "x"\nmcp_servers.lorehouse.command = "old"',
+    ],
+)
 def test_other_ways_to_write_toml(text, user, cli):
     (user / ".codex").mkdir()
     (user / ".codex/config.toml").write_text(f'{text}\nmodel = "m"\n')
@@ -88,10 +96,50 @@ def test_a_comment_after_the_entry_stays(entry, tmp_path):
     document.put("mcp_servers", "lorehouse", entry)
     document.save()
     assert document.table("mcp_servers").get("lorehouse") == entry
-    assert document.path.read_text().endswith("# Work.\n[projects.x]\ny = 1\n")
+    assert "# Work.\n[projects.x]\ny = 1\n" in document.path.read_text()
 
 
-@pytest.mark.parametrize("text", ['{"a": 1,', "[]", '{"mcpServers": 3}'])
+@pytest.mark.parametrize("indent", ["\t", "    "])
+def test_the_users_hook_for_the_same_event_keeps_its_comments_and_form(indent, user):
+    text = json.dumps({"hooks": {"AfterAgent": [OWN_HOOK, OWN_HOOK]}}, indent=indent)
+    text = text.replace('"say done"', '"say done" // Mine.')
+    path = user / ".gemini/settings.json"
+    path.parent.mkdir()
+    path.write_text(text)
+    for connected, groups in ((True, 3), (False, 2)):
+        (document,) = connecting.edited("gemini", connected=connected)
+        document.save()
+        assert len(Document(path).table("hooks")["AfterAgent"]) == groups
+    assert path.read_text() == text
+
+
+def test_toml_keeps_its_line_ends(tmp_path):
+    path = tmp_path / "config.toml"
+    path.write_bytes(b'model = "m"\r\n')
+    document = Document(path)
+    document.put("servers", "lorehouse", {"command": "x"})
+    document.save()
+    assert path.read_bytes() == b'model = "m"\r\n\r\n[servers.lorehouse]\r\ncommand = "x"\r\n'
+
+
+def test_an_entry_that_is_there_twice_goes_twice(tmp_path):
+    (tmp_path / "a.json").write_text('{"servers": {"lorehouse": 1, "b": 2, "lorehouse": 3}}')
+    document = Document(tmp_path / "a.json")
+    document.put("servers", "lorehouse", None)
+    assert document.table("servers") == {"b": 2}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"a": 1,',
+        "[]",
+        "[" * 2_000,
+        '{"mcpServers": 3}',
+        '{"mcpServers": {"lorehouse": {"command": "x", "env": ["A=1"]}}}',
+    ],
+    ids=lambda text: text[:20],
+)
 def test_a_broken_file_is_refused_and_none_is_touched(text, user, cli):
     (user / ".claude.json").write_text(text)
     result = cli("connect", "claude-code")

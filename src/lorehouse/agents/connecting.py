@@ -67,7 +67,12 @@ def edited(client: str, *, connected: bool) -> list[Document]:
         # What the user added to the entry stays, unless it was an HTTP server's.
         server = old if isinstance(old, dict) and "command" in old else {}
         command, *arguments = executable()
-        environment = (server.get("env") or {}) | {"LOREHOUSE_HOME": home}
+        environment = server.get("env") or {}
+        if not isinstance(environment, dict):
+            raise InvalidInputError(
+                f"{SERVER}.env in {where.servers} is not a table; mend it first"
+            )
+        environment["LOREHOUSE_HOME"] = home
         server |= {"command": command, "args": [*arguments, "mcp"], "env": environment}
     servers.put(where.servers_table, SERVER, server)
     return [document for document in documents.values() if document.is_changed]
