@@ -25,6 +25,13 @@ def test_an_interrupted_import_goes_on_where_it_stopped(load, stored, monkeypatc
     assert stored("content") == [f"Turn {n}" for n in range(10)]
 
 
+def test_metadata_counts_towards_the_size_of_a_batch(load, monkeypatch):
+    monkeypatch.setattr(importer, "_USUAL_CHARS", 100)
+    line, added = json.dumps({"text": "ok", "metadata": {"a": "x" * 100}}) + "\n", []
+    load(line * 3, on_progress=lambda report: added.append(report.added))
+    assert added == [1, 2, 3]
+
+
 def test_a_word_said_many_times_is_kept_each_time(load, monkeypatch):
     monkeypatch.setattr(importer, "_USUAL_ITEMS", 4)
     assert [load('{"text": "ok"}\n' * 10).added for _ in range(2)] == [10, 0]

@@ -156,7 +156,7 @@ class _Batch:
         if isinstance(item, Turn) and item.id is None:
             entry = entry._replace(item=self._numbered(item))
         self.entries.append(entry)
-        self.chars += len(str(item.get("content", "")) if isinstance(item, dict) else item.text)
+        self.chars += len(str(item) if isinstance(item, dict) else f"{item.text}{item.metadata}")
         if _is_header(entry):
             self.every_workspace = isinstance(item, dict) and item.get("all") is True
 
