@@ -50,6 +50,12 @@ def test_a_fault_is_told_with_its_file_and_line(write, task, cause):
     assert fault.startswith("flow.yaml:4: ") and cause in fault
 
 
+def test_a_reference_beside_a_broken_list_of_schemas(write):
+    schema = "{$ref: '#/$defs/a', $defs: {a: {}}, allOf: 1}"
+    path = write(f"id: w\nconfig: {{input: {schema}}}\ntasks: [{{id: t, function: f}}]")
+    assert faults_of(path) == ["flow.yaml:2: allOf: must be a list"]
+
+
 def test_the_faults_of_all_files_come_together(write):
     write("id: m\nredact_patterns: [x]\nmax_mesages: 3\n", "memory/m.yaml")
     path = write("""

@@ -68,7 +68,7 @@ class _Expander:
                 whole[name] = {
                     k: self.expand(v, (*here, k), root, depth + 1) for k, v in part.items()
                 }
-            elif name in _IN_LISTS and isinstance(part, list):
+            elif name in _IN_LISTS:
                 whole[name] = [
                     self.expand(v, (*here, n), root, depth + 1) for n, v in enumerate(part)
                 ]
@@ -100,6 +100,8 @@ def _check_keyword(name: str, value: Any, where: Where) -> None:
         raise _SchemaError(where, "is not supported")
     if name not in known and (close := hint(name, known)):
         raise _SchemaError(where, f"is not a keyword of JSON Schema{close}")
+    if name in _IN_LISTS and not isinstance(value, list):
+        raise _SchemaError(where, "must be a list")
     if name == "pattern" and isinstance(value, str):
         try:
             compile_pattern(value)

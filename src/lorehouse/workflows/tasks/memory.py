@@ -14,8 +14,18 @@ from lorehouse.core.operation import Operation
 from lorehouse.errors import InvalidInputError
 from lorehouse.records import as_json
 from lorehouse.records.buffers import check_key
-from lorehouse.records.fields import Count, Kind, Kinds, Label, Labels, PageSize, Tags, Time
-from lorehouse.records.resources import AnyCase, Options, Ratio, ResourceId, Strategy
+from lorehouse.records.fields import (
+    AnyCase,
+    Count,
+    Kind,
+    Kinds,
+    Label,
+    Labels,
+    PageSize,
+    Tags,
+    Time,
+)
+from lorehouse.records.resources import Options, Ratio, ResourceId, Strategy
 from lorehouse.store.buffers import session_of
 from lorehouse.workflows.tasks.base import OrTemplate, Task, TaskError, Tools
 from lorehouse.workflows.templates import TemplateError, is_template, parse

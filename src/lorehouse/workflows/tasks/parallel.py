@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from lorehouse.records.resources import AnyCase
+from lorehouse.records.fields import AnyCase
 from lorehouse.workflows.documents import Where
 from lorehouse.workflows.tasks.base import Task, TaskError, id_of
 
