@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Awaitable, Callable
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
 from lorehouse.core.operation import Operation
 
@@ -23,6 +26,15 @@ class Method(Generic[Params, Result]):
     def __init__(self, operation: Operation[Params, Result]) -> None:
         self.operation = operation
         self.__doc__ = operation.function.__doc__
+
+    @cached_property
+    def _shown(self) -> inspect.Signature:
+        """For `help`: the types without their validators."""
+        signature = self.operation.signature
+        hints = {name: one.annotation for name, one in signature.parameters.items()}
+        bare = get_type_hints(SimpleNamespace(__annotations__=hints))
+        shown = [one.replace(annotation=bare[name]) for name, one in signature.parameters.items()]
+        return signature.replace(parameters=shown)
 
     @overload
     def __get__(self, client: Awaiting, owner: type) -> Callable[Params, Awaitable[Result]]: ...
@@ -44,5 +56,5 @@ class Method(Generic[Params, Result]):
         method: Any = awaiting if isinstance(client, Awaiting) else blocking
         method.__name__ = method.__qualname__ = operation.name
         method.__doc__ = self.__doc__
-        method.__signature__ = operation.signature
+        method.__signature__ = self._shown
         return method

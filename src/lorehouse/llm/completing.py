@@ -59,7 +59,7 @@ def _provider(settings: LlmSettings) -> Provider:
         from lorehouse.llm import servers
     except ModuleNotFoundError as error:
         raise UnreachableError(
-            f"llm.provider {settings.provider} needs {error.name}: pip install 'lorehouse[llm]'"
+            f"llm.provider {settings.provider} needs the `llm` extra of lorehouse, for {error.name}"
         ) from error
     return servers.send
 

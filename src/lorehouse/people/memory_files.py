@@ -9,8 +9,8 @@ ASSISTANT = "assistant"
 NAMES = ("MEMORY.md", "USER.md", "SOUL.md")
 
 _SEPARATOR = re.compile(r"\s*§\s*")
-_HEADING = re.compile(r"#{1,6}[ \t]+(\S.*)")
-_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t]+")
+_HEADING = re.compile(r"#{1,6}[ \t\xa0]+(\S.*)")
+_ITEM = re.compile(r"(?:[-*+]|\d{1,3}[.)])[ \t\xa0]+")
 _RULE = re.compile(r"\s*([-*_])(\s*\1){2,}\s*")
 _COMMENT = re.compile(r"(?ms)^<!--.*?(-->|\Z)")
 _FENCE = re.compile(r"\s*(```|~~~)")

@@ -1,6 +1,7 @@
 """Open a store: recognise it, create it or migrate it."""
 
 import os
+import re
 import uuid
 from collections.abc import Callable
 
@@ -28,6 +29,8 @@ def connect(target: str | os.PathLike[str]) -> Database:
             f"cannot open {scheme + is_url!r}: a store is a file's path, postgresql://... "
             "or http(s)://..."
         )
+    if re.fullmatch(r"[\w.-]{2,}:\d{1,5}/?", address) and not user_path(address).exists():
+        raise InvalidInputError(f"cannot open {address!r}: for a server, write http://{address}")
     return SqliteDatabase(user_path(address).resolve())
 
 
