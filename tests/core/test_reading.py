@@ -153,7 +153,8 @@ def test_indexes_are_evicted_to_keep_the_budget_and_load_again(target, monkeypat
         assert memory.recall("word7", scope="TEAM")[0].content == "TEAM word7"
 
 
-def test_an_index_read_in_pieces_ranks_as_one_read_whole(target, monkeypatch):
+@pytest.mark.parametrize("piece_bytes", [1, 1_500])
+def test_an_index_read_in_pieces_ranks_as_one_read_whole(target, monkeypatch, piece_bytes):
     with lorehouse.open(target, worker=False) as memory:
         turns = [
             {"text": f"the {n % 7} ravens of tower {n}", "session": n // 9, "tags": ["ab"[n % 2]]}
@@ -163,7 +164,8 @@ def test_an_index_read_in_pieces_ranks_as_one_read_whole(target, monkeypatch):
         memory.update(memory.remember("ravens nest", expires_at="2999-01-01").id, "ravens fly")
         memory.drain()
         whole = memory.recall("ravens", limit=100)
-        monkeypatch.setattr("lorehouse.store.changes._PIECE_BYTES", 1)
+        monkeypatch.setattr("lorehouse.store.changes._PIECE_BYTES", piece_bytes)
+        monkeypatch.setattr("lorehouse.store.changes._PIECE_VECTORS", 7)
         monkeypatch.setattr("lorehouse.core.indexes._READ_AHEAD_ROWS", 1)
         memory.transport.core.indexes.clear()
         assert len(whole) == 90 and ids(memory.recall("ravens", limit=100)) == ids(whole)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from lorehouse.recall.index import NamespaceIndex
     from lorehouse.store.changes import Piece
 
-_READ_AHEAD_ROWS = 20_000
+_READ_AHEAD_ROWS, _READ_AHEAD_PIECES = 10_000, 6
 _EPOCH = select(state.c.epoch)
 
 
@@ -132,12 +132,13 @@ def _is_outdated(known: Counters, now: Counters, removed: int) -> bool:
 
 
 def _in_turn(pieces: Iterator[Piece], *, read_ahead: bool) -> Generator[Piece, None, None]:
-    """With `read_ahead`, the database works on the next piece while this one is indexed."""
+    """With `read_ahead`, the database works on the next pieces while this one is indexed."""
     if not read_ahead:
         yield from pieces
         return
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, pieces, None)
-        while (piece := coming.result()) is not None:
-            coming = reader.submit(next, pieces, None)
+        # Pieces differ in what they cost each side, so several are kept in hand.
+        coming = deque(reader.submit(next, pieces, None) for _ in range(_READ_AHEAD_PIECES))
+        while (piece := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, pieces, None))
             yield piece

@@ -14,6 +14,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Executable,
+    FromClause,
     LargeBinary,
     Text,
     bindparam,
@@ -21,6 +22,7 @@ from sqlalchemy import (
     func,
     literal,
     select,
+    true,
 )
 
 from lorehouse.store import memories
@@ -33,7 +35,8 @@ from lorehouse.store.schema.memory import texts, tombstones, vectors
 Piece = dict[str, Any]
 """For each field, the joined values of some rows. SQL does not say in which order."""
 
-_PIECE_ROWS = 20_000
+# Larger values cost both databases more for each byte, in fresh pages of memory.
+_PIECE_ROWS, _PIECE_VECTORS = 10_000, 2_500
 # Of text. What is joined is a few times that at most, far below either database's 1 GB a value.
 _PIECE_BYTES = 32_000_000
 _BETWEEN = "\x1f"  # No label holds a control character.
@@ -44,7 +47,10 @@ _AFTER, _THROUGH = (
     bindparam("after", type_=column.row.type),
     bindparam("through", type_=column.row.type),
 )
-_SIZE = select(func.sum(column.size)).where(column.row > _AFTER, column.row <= _THROUGH)
+_IN_RANGE = (column.row > _AFTER) & (column.row <= _THROUGH)
+_SURVEY = select(func.sum(column.size), func.min(column.text_id), func.max(column.text_id)).where(
+    _IN_RANGE
+)
 _CHANGED = select(column.row).where(
     column.namespace_id == bindparam("namespace"), column.version > bindparam("version")
 )
@@ -65,11 +71,11 @@ def pieces(connection: Connection, now: Counters, known: Counters | None) -> Ite
             statement = _entries(dialect, now.retention, listed=True)
             yield from _read(connection, statement, {"rows": rows})
     for bounds in _ranges(connection, now, embedded, min(held, now.embedded_number)):
-        yield from _read(connection, _vectors(dialect), bounds)
+        yield from _vectors_within(connection, now, bounds)
     for bounds in _ranges(connection, now, held, now.last_number):
-        yield from _read(connection, _entries(dialect, now.retention, listed=False), bounds)
-        if bounds["after"] < now.row(now.embedded_number):
-            yield from _read(connection, _vectors(dialect), bounds)
+        statement = _entries(dialect, now.retention, together="first_text" in bounds)
+        yield from _read(connection, statement, bounds)
+        yield from _vectors_within(connection, now, bounds)
 
 
 def removed(connection: Connection, known: Counters) -> list[int]:
@@ -79,24 +85,46 @@ def removed(connection: Connection, known: Counters) -> list[int]:
 def _ranges(
     connection: Connection, counters: Counters, after: int, through: int
 ) -> Iterator[dict[str, int]]:
+    """The bounds of each piece's rows; and of its texts, if those are known to lie together."""
     while after < through:
         count = min(_PIECE_ROWS, through - after)
         while True:
             bounds = {"after": counters.row(after), "through": counters.row(after + count)}
-            small = count < 32 or counters.stored_bytes <= _PIECE_BYTES
-            if small or (connection.scalar(_SIZE, bounds) or 0) <= _PIECE_BYTES:
+            if count < 32 or counters.stored_bytes <= _PIECE_BYTES:
+                break
+            size, first, last = connection.execute(_SURVEY, bounds).one()
+            if size and last - first < 3 * count:
+                bounds |= {"first_text": first, "last_text": last}
+            if (size or 0) <= _PIECE_BYTES:
                 break
             count //= 2
         yield bounds
         after += count
 
 
+def _vectors_within(
+    connection: Connection, counters: Counters, bounds: Mapping[str, int]
+) -> Iterator[Piece]:
+    through = min(bounds["through"], counters.row(counters.embedded_number))
+    for after in range(bounds["after"], through, _PIECE_VECTORS):
+        part = {"after": after, "through": min(after + _PIECE_VECTORS, through)}
+        yield from _read(connection, _vectors(connection.dialect.name), part)
+
+
 @lru_cache(maxsize=64)
-def _entries(dialect: str, retention: int | None, *, listed: bool) -> Executable:
-    chosen = (column.row > _AFTER) & (column.row <= _THROUGH)
+def _entries(
+    dialect: str, retention: int | None, *, listed: bool = False, together: bool = False
+) -> Executable:
+    own: ColumnElement[bool] = texts.c.id == column.text_id
+    source: FromClause = texts
+    # Left to itself, PostgreSQL joins by reading all texts of the store, again for each piece.
+    if dialect == "postgresql" and together:
+        own &= texts.c.id.between(bindparam("first_text"), bindparam("last_text"))
+    elif dialect == "postgresql":
+        source, own = select(texts.c.analysis).where(own).limit(1).lateral(), true()
     return (
         select(
-            *_blobs(dialect, texts.c.analysis),
+            *_blobs(dialect, source.c.analysis),
             *(_joined(column[name], name) for name in ("row", "at", "tags", *_LABELS)),
             # Nearly always 0, which is much cheaper to send and to read than a time.
             _joined(column.valid_from - column.at, "valid_after"),
@@ -104,8 +132,8 @@ def _entries(dialect: str, retention: int | None, *, listed: bool) -> Executable
             _joined(memories.lapses_at(retention), "expires_at"),
             _joined(cast(column.pinned, column.size.type), "pinned"),
         )
-        .select_from(memory.memories.join(texts, texts.c.id == column.text_id))
-        .where(column.row.in_(bindparam("rows")) if listed else chosen)
+        .select_from(memory.memories.join(source, own))
+        .where(column.row.in_(bindparam("rows")) if listed else _IN_RANGE)
     )
 
 
