@@ -140,3 +140,7 @@ def test_secret_names():
 )
 def test_what_stands_in_private_tags_is_dropped(text, expected):
     assert redact(text) == expected.replace("@", "[REDACTED:PRIVATE]")
+
+
+def test_a_value_that_looks_secret_only_once_a_part_is_redacted():
+    assert redact('passwd="my password:\xa0') == 'passwd="[REDACTED:PASSWORD]'

@@ -96,10 +96,20 @@ _PLACEHOLDER = (
     r"|(?:none|null|nil|true|false|undefined|required|optional|str|string|bytes|int|bool|any)$"
 )
 _CODE = r"[A-Za-z_][\w.]*[(\[<]|[A-Za-z_]+(?:\.[A-Za-z_]+\d{0,2})+$|[(\[]"
+_PASSES = 4
 
 
 def redact(text: str) -> str:
     """Return `text` without its secrets. Redacting the result again changes nothing."""
+    # A mark can make the value around it look like a secret. The bound keeps the time linear.
+    for _ in range(_PASSES):
+        before, text = text, _one_pass(text)
+        if text == before:
+            break
+    return text
+
+
+def _one_pass(text: str) -> str:
     lowered = text.lower()
     if "</private>" in lowered:
         text = _private_parts(text)
