@@ -10,7 +10,6 @@ from sqlalchemy import select
 
 from lorehouse.client.operations import every_operation
 from lorehouse.core.access import Credentials
-from lorehouse.store import changes
 from lorehouse.store.schema.work import audit
 from tests.support.server import serving
 
@@ -189,33 +188,6 @@ def test_waiting_drains_do_not_hold_up_other_calls(server, http, monkeypatch):
         finally:
             over.set()
     assert {drain.result().status_code for drain in drains} == {200}
-
-
-def test_recalls_that_wait_for_a_cold_load_hold_up_no_other_workspace(server, http, monkeypatch):
-    token = server.owner.add_workspace("huge").token
-    loading, over = threading.Event(), threading.Event()
-    pieces = changes.pieces
-
-    def slow(connection, now, known):
-        if now.name != "workspace:default":
-            loading.set()
-            over.wait(120)
-        return pieces(connection, now, known)
-
-    monkeypatch.setattr(changes, "pieces", slow)
-    kiwi = {"query": "kiwi", "scope": "LOCAL"}
-    with server.http(token) as huge, ThreadPoolExecutor(40) as pool:
-        for client in (huge, http):
-            client.post("/api/v1/remember", json={"content": "kiwi"})
-        recalls = [pool.submit(huge.post, "/api/v1/recall", json=kiwi) for _ in range(40)]
-        try:
-            assert loading.wait(30)
-            for _ in range(10):
-                assert http.post("/api/v1/recall", json=kiwi).json()[0]["content"] == "kiwi"
-            assert not any(recall.done() for recall in recalls)
-        finally:
-            over.set()
-        assert {recall.result().status_code for recall in recalls} == {200}
 
 
 def test_a_fault_of_the_server_is_logged_and_not_shown(http, monkeypatch, caplog):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, select
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
     from lorehouse.store.memories import Stored
 
 _STATE = select(state)
+
+WHILE_WAITING: ContextVar[Callable[[], AbstractContextManager[object]]] = ContextVar(
+    "while_waiting", default=nullcontext
+)
+"""What a server does while one of its threads only waits."""
 
 
 class Call:
@@ -121,6 +127,13 @@ class Call:
             yield
         finally:
             self.caller = caller
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """Wait for another call, keeping neither a connection nor a server's thread from others."""
+        self.release()
+        with WHILE_WAITING.get()():
+            yield
 
     def commit(self, result: object) -> None:
         """Commit what was written, with its audit record. The core does so when the call ends."""

@@ -18,10 +18,12 @@ from lorehouse.store.namespaces import Counters
 from lorehouse.store.schema.access import state
 
 if TYPE_CHECKING:
+    from lorehouse.core.call import Call
     from lorehouse.recall.index import NamespaceIndex
     from lorehouse.store.changes import Piece
 
 _READ_AHEAD_ROWS, _READ_AHEAD_PIECES = 10_000, 6
+_USUAL_WAIT_SECONDS = 0.25
 _EPOCH = select(state.c.epoch)
 
 
@@ -39,6 +41,17 @@ class _Slot:
     removed: int = 0
     nbytes: int = 0
 
+    @contextmanager
+    def held_by(self, call: Call) -> Iterator[None]:
+        is_cold = self.known is None
+        if not self.lock.acquire(timeout=0 if is_cold else _USUAL_WAIT_SECONDS):
+            with call.waiting():
+                self.lock.acquire()
+        try:
+            yield
+        finally:
+            self.lock.release()
+
 
 class Indexes:
     def __init__(self, database: Database, budget: int) -> None:
@@ -50,21 +63,19 @@ class Indexes:
         self.nbytes = 0
 
     @contextmanager
-    def holding(
-        self, connection: Connection, epoch: str, spanned: Sequence[Counters]
-    ) -> Iterator[list[NamespaceIndex]]:
+    def holding(self, call: Call, spanned: Sequence[Counters]) -> Iterator[list[NamespaceIndex]]:
         """The indexes of these namespaces, at least as new as `spanned`, which is in id order."""
         spanned = [counters for counters in spanned if counters.stored_rows]
-        slots = self._take(epoch, [counters.id for counters in spanned])
+        slots = self._take(call.state.epoch, [counters.id for counters in spanned])
         pairs = list(zip(spanned, slots, strict=True))
         # Catch up one at a time first: a shared namespace is not held while a large one loads.
         for counters, slot in pairs:
-            with slot.lock:
-                self._ready(connection, slot, counters, exact=True)
+            with slot.held_by(call):
+                self._ready(call, slot, counters, exact=True)
         with ExitStack() as held:
             for slot in slots:
-                held.enter_context(slot.lock)
-            yield [self._ready(connection, slot, counters) for counters, slot in pairs]
+                held.enter_context(slot.held_by(call))
+            yield [self._ready(call, slot, counters) for counters, slot in pairs]
 
     def clear(self) -> None:
         with self._lock:
@@ -85,11 +96,11 @@ class Indexes:
             return [self._slots[namespace_id] for namespace_id in ids]
 
     def _ready(
-        self, connection: Connection, slot: _Slot, wanted: Counters, *, exact: bool = False
+        self, call: Call, slot: _Slot, wanted: Counters, *, exact: bool = False
     ) -> NamespaceIndex:
         if slot.index is not None and (not exact or slot.known == wanted):
             return slot.index
-        index = self._catch_up(connection, slot, wanted.id)
+        index = self._catch_up(call.reader, slot, wanted.id)
         with self._lock:
             if self._slots.get(wanted.id) is slot:
                 nbytes = index.nbytes
@@ -109,6 +120,7 @@ class Indexes:
             (now,) = namespaces.read(connection, [namespace_id])
             if index is None or known is None or _is_outdated(known, now, slot.removed):
                 index, known, slot.removed = NamespaceIndex(), None, 0
+                slot.known = None
             pieces = changes.pieces(connection, now, known)
             behind = now.last_number - (known.embedded_number if known else 0)
             with closing(_in_turn(pieces, read_ahead=behind > _READ_AHEAD_ROWS)) as read:

@@ -89,7 +89,7 @@ def find(
     while True:
         vector = call.core.models.embed_query(call.state.embedder, search.query_text(query))
         try:
-            with call.core.indexes.holding(call.reader, call.state.epoch, spanned) as indexes:
+            with call.core.indexes.holding(call, spanned) as indexes:
                 ranked = search.search(
                     indexes,
                     query,

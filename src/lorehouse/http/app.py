@@ -19,6 +19,7 @@ def create_app(core: Core) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # URLs hold queries' text.
     )
     app.state.core = core
+    # Functions from a request to credentials or None, asked before the bearer token.
     app.state.authenticators = []
     app.state.rate_limit = RateLimit(core.settings.server.requests_per_minute)
     errors.install(app)

@@ -16,6 +16,7 @@ from lorehouse.client import wire
 from lorehouse.errors import LorehouseError, PermissionDeniedError
 from lorehouse.http import errors
 from lorehouse.http.requests import bearer, identify
+from lorehouse.http.threads import replace_waiting_threads
 from lorehouse.settings.server import ServerSettings
 from lorehouse.version import __version__
 
@@ -61,6 +62,7 @@ class Gate:
         given = request.headers.get(wire.TRACE_HEADER, "")
         trace = request.state.trace_id = given if _TRACE_ID.fullmatch(given) else str(uuid.uuid4())
         started = False
+        replace_waiting_threads(to_thread.current_default_thread_limiter())
 
         async def stamped(message: Message) -> None:
             nonlocal started

@@ -1,7 +1,7 @@
 """The native API: each operation of the library is `POST /api/v1/<name>`."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 from weakref import WeakValueDictionary
@@ -16,13 +16,15 @@ from lorehouse.core import notices
 from lorehouse.core.operation import Operation
 from lorehouse.errors import InvalidInputError
 from lorehouse.http.requests import bearer, identify, parse_json, transport_for
+from lorehouse.http.threads import replace_waiting_threads
 from lorehouse.version import __version__
 
 _WARNINGS_SENT = 4
 _WARNING_CHARS = 400
 # More would only queue for the database's connections and the interpreter's lock.
-_THREADS, _THREADS_A_CALLER = 16, 8
-_LONG_THREADS, _LONG_THREADS_A_CALLER = 8, 2
+_THREADS = 16
+_LONG_THREADS = 8
+_LONG_THREADS_A_CALLER = 2
 
 
 def served_operations() -> dict[str, Operation[..., Any]]:
@@ -30,36 +32,38 @@ def served_operations() -> dict[str, Operation[..., Any]]:
 
 
 def install(app: FastAPI) -> None:
-    short = _Lane(_THREADS, _THREADS_A_CALLER)
-    # Operations that wait have threads of their own. A stopping server does not wait for them,
-    # and their jobs stay queued.
-    long = _Lane(_LONG_THREADS, _LONG_THREADS_A_CALLER, abandon=True)
+    lanes = _Lanes()
     app.add_route(wire.API, _greet, ["GET"])
     # Plain routes: the operation validates, and FastAPI would do it all a second time.
     for name, operation in served_operations().items():
-        lane = long if name in wire.LONG_OPERATIONS else short
+        lane = lanes.long if name in wire.LONG_OPERATIONS else lanes.short
         app.add_route(f"{wire.API}/{name}", partial(_serve, operation, lane), ["POST"], name)
 
 
-class _Lane:
-    """Threads, of which no caller takes all: its requests may all be waiting for one cold load."""
+Lane = Callable[[Request, Callable[[], Response]], Awaitable[Response]]
 
-    def __init__(self, threads: int, threads_a_caller: int, *, abandon: bool = False) -> None:
-        self._limiter = anyio.CapacityLimiter(threads)
-        self._threads_a_caller = threads_a_caller
-        self._abandon = abandon
+
+class _Lanes:
+    """Operations that wait have threads of their own, so that they never hold up the others."""
+
+    def __init__(self) -> None:
+        self._short = anyio.CapacityLimiter(_THREADS)
+        self._long = anyio.CapacityLimiter(_LONG_THREADS)
         self._shares: WeakValueDictionary[str, anyio.Semaphore] = WeakValueDictionary()
 
-    async def run(self, request: Request, work: Callable[[], Response]) -> Response:
-        fresh = anyio.Semaphore(self._threads_a_caller, fast_acquire=True)
-        async with self._shares.setdefault(bearer(request), fresh):
-            return await anyio.to_thread.run_sync(
-                work, abandon_on_cancel=self._abandon, limiter=self._limiter
-            )
+    async def short(self, request: Request, work: Callable[[], Response]) -> Response:
+        replace_waiting_threads(self._short)
+        return await anyio.to_thread.run_sync(work, limiter=self._short)
+
+    async def long(self, request: Request, work: Callable[[], Response]) -> Response:
+        share = self._shares.setdefault(bearer(request), anyio.Semaphore(_LONG_THREADS_A_CALLER))
+        async with share:
+            # A stopping server does not wait for these. Their jobs stay queued.
+            return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=self._long)
 
 
-async def _serve(operation: Operation[..., Any], lane: _Lane, request: Request) -> Response:
-    return await lane.run(request, partial(_answer, operation, request, await request.body()))
+async def _serve(operation: Operation[..., Any], lane: Lane, request: Request) -> Response:
+    return await lane(request, partial(_answer, operation, request, await request.body()))
 
 
 def _answer(operation: Operation[..., Any], request: Request, body: bytes) -> Response:

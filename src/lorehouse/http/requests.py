@@ -7,7 +7,7 @@ A route that is a plain `def` calls `client_for(request)`. Failures are `Lorehou
 
 import itertools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -23,9 +23,6 @@ from lorehouse.http.discretion import discreetly
 from lorehouse.http.errors import MalformedError
 
 Result = TypeVar("Result")
-
-Authenticator = Callable[[Request], Credentials | None]
-"""Those in `app.state.authenticators` are asked before the bearer token. They may block."""
 
 
 class Served(Embedded):
