@@ -143,12 +143,27 @@ def test_a_restore_has_the_callers_rights_and_the_owners_keeps_authors(owner, me
     stay = {"type": "member", "session": "ours", "peer": "eve", "joined_at": "2020-01-01"}
     for record in (session, stay):
         for namespace in ("team:default", "org:default"):
-            with pytest.raises(lorehouse.PermissionDeniedError):
+            before = exported(owner, all=True)
+            with pytest.warns(lorehouse.LorehouseWarning, match="left as it is.*only"):
                 agent.restore([record | {"namespace": namespace}])
+            assert exported(owner, all=True) == before
     agent.restore([session | {"namespace": "team:default", "name": "new", "author": "default"}])
     memory.restore(exported(owner, all=True), all=True)
     authors = {one["name"]: one["author"] for one in exported(memory, scope="TEAM")[1:]}
     assert authors == {"ours": "default", "mine": "agent", "new": "agent"}
+
+
+def test_a_refused_forget_keeps_nothing_out_of_a_later_import(owner, memory):
+    member = memory.add_workspace("member", parent="default")
+    memory.add_turns([{"text": "hi", "speaker": "bo", "session": "s"}], scope="TEAM")
+    with lorehouse.open(memory.transport.core.database.path, token=member.token) as agent:
+        assert agent.forget_peer("bo", scope="TEAM").refused == 1
+        assert agent.forget_session("s", scope="TEAM").refused == 1
+    owner.save_peer("bo", metadata={"plan": "gold"}, scope="TEAM")
+    owner.save_session("s", metadata={"topic": "plans"}, scope="TEAM")
+    memory.restore(exported(owner))
+    assert memory.get_peer("bo", scope="TEAM").metadata == {"plan": "gold"}
+    assert memory.get_session("s", scope="TEAM").metadata == {"topic": "plans"}
 
 
 def test_a_record_is_checked_and_redacted_like_any_write(memory):

@@ -10,9 +10,11 @@ from typing import Any
 from sqlalchemy import Table, exists, insert, select, update
 
 from lorehouse import times
+from lorehouse.core import notices
 from lorehouse.core.access import Grant
 from lorehouse.core.call import Call
 from lorehouse.core.cleaning import clean_label, clean_metadata
+from lorehouse.errors import PermissionDeniedError
 from lorehouse.records.exports import DescribedRecord, MemberRecord
 from lorehouse.store import people
 from lorehouse.store.memories import Stored, column
@@ -29,10 +31,14 @@ class People:
     everywhere: bool
 
     def restore(self, record: DescribedRecord | MemberRecord) -> None:
-        if isinstance(record, MemberRecord):
-            self._restore_stay(record)
-        else:
-            self._restore_details(record)
+        try:
+            if isinstance(record, MemberRecord):
+                self._restore_stay(record)
+            else:
+                self._restore_details(record)
+        except PermissionDeniedError as error:
+            # An export holds teammates' records too. One changed since must not sink the rest.
+            notices.warn(f"a {record.type} of the export was left as it is here: {error}")
 
     def _restore_details(self, record: DescribedRecord) -> None:
         tx, name = self.call.tx, clean_label(record.name)
@@ -84,8 +90,8 @@ class People:
             values = settings
         elif not (values and self._has_spoken(peer, session)):
             return
-        self._ensure(peers, peer, joined_at)
         self._check_may_change("session", self._ensure(sessions, session, joined_at))
+        self._ensure(peers, peer, joined_at)
         tx.execute(insert(members).values(**whose, **values, joined_at=joined_at, left_at=left_at))
 
     def _ensure(self, table: Table, name: str, at: int) -> Stored:

@@ -100,8 +100,9 @@ _PASSES = 4
 
 
 def redact(text: str) -> str:
-    """Return `text` without its secrets. Redacting the result again changes nothing."""
-    # A mark can make the value around it look like a secret. The bound keeps the time linear.
+    """Return `text` without its secrets."""
+    # A mark can make the value around it look like a secret, so this repeats, and redacting the
+    # result changes nothing. The bound keeps the time linear where secrets are nested deeper.
     for _ in range(_PASSES):
         before, text = text, _one_pass(text)
         if text == before:

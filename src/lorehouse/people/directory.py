@@ -109,7 +109,9 @@ class Directory:
         chosen = {Ref(grant.id, id) for id in allowed}
         gone = erasure.erase(call.tx, chosen)
         feed.note_forgetting(call, gone & chosen)
-        people.remove(call.tx, self.table, grant.id, name)
+        # The name's tombstone blocks others' imports too, so a refusal must not leave one.
+        if allowed == ids or people.find(call.tx, self.table, grant.id, name):
+            people.remove(call.tx, self.table, grant.id, name)
         call.wake_worker()
         call.details["count"] = len(gone)
         result = Forgotten(
