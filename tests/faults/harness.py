@@ -18,6 +18,7 @@ import httpx
 from sqlalchemy import func, select
 
 import lorehouse
+from lorehouse.core.embedding import _STEP_PASSAGES
 from lorehouse.store.database import is_sqlite
 from lorehouse.store.schema.memory import memories, vectors
 from tests.support import free_port, wait_for
@@ -29,7 +30,7 @@ class Harness:
     def __init__(self, target, folder, seed=0):
         self.target, self.folder, self.chance = str(target), Path(folder), random.Random(seed)
         self.numbers = itertools.count()
-        self.processes, self.imports, self.kills = [], [], Counter()
+        self.processes, self.imports, self.kills = [], {}, Counter()
         self.port = free_port()
         with lorehouse.open(target, worker=False) as owner:
             self.tokens = {
@@ -63,12 +64,9 @@ class Harness:
         process.ledger = ledger
         return process
 
-    def importer(self):
-        path = self.folder / f"bee file{next(self.numbers)}.jsonl"
-        texts = (f"{path.stem} item{n}" for n in range(150))
-        path.write_text("\n".join(json.dumps({"text": one, "session": path.stem}) for one in texts))
-        self.imports.append(path)
-        return self.lorehouse("importer", "--as", "bee", "import", path)
+    def note(self, *entry):
+        with (self.folder / "harness.ledger").open("a") as ledger:
+            print(json.dumps(entry), file=ledger)
 
     def lorehouse(self, role, *arguments):
         return self.start(role, "lorehouse", "--db", self.target, *arguments)
@@ -94,21 +92,56 @@ class Harness:
             before = count()
             wait_for(lambda before=before: count() > before, f"a writer's {entry!r}")
 
-    def await_rows(self, process):
-        """Until the importer's first batch is in, so that a kill meets it at work."""
-        session = self.imports[-1].stem
-        with lorehouse.open(self.target, workspace="bee", worker=False) as bee:
-            wait_for(lambda: process.poll() is not None or bee.list(session=session), "an import")
-
     def kill(self, process):
+        """Whether it was still running."""
         time.sleep(self.chance.random() / 5)
-        if process.poll() is None:
-            self.kills[process.role] += 1
-        else:
-            assert process.role == "importer" and not process.returncode, process.log.read_text()
+        running = process.poll() is None
+        assert running or (process.role, process.returncode) == ("importer", 0), (
+            process.log.read_text()
+        )
         process.kill()
         process.wait()
         self.processes.remove(process)
+        return running
+
+    def kill_an_importer(self):
+        """Some die before their batch commits, and the others while they embed it."""
+        path = self.folder / f"bee file{next(self.numbers)}.jsonl"
+        texts = self.imports[path] = [f"{path.stem} item{n}" for n in range(150)]
+        path.write_text("\n".join(json.dumps({"text": one, "session": path.stem}) for one in texts))
+        self.note("tried", "write", texts)
+        process = self.lorehouse("importer", "--as", "bee", "import", path)
+        with lorehouse.open(self.target, workspace="bee", worker=False) as bee:
+            if len(self.imports) % 2:
+                wait_for(lambda: process.poll() is not None or bee.list(session=path.stem), "rows")
+            else:
+                time.sleep(2 * self.chance.random())
+            # What a reader has seen is as good as acknowledged.
+            if process.poll() == 0 or bee.list(session=path.stem):
+                self.note("done", "write", texts)
+        self.kills["importer"] += self.kill(process)
+
+    def kill_a_worker(self):
+        """While it holds a job: in the first of two steps, or around the commit between them."""
+        name = f"cub{next(self.numbers)}"  # Its job cannot be under the lease of a dead process.
+        with lorehouse.open(self.target, worker=False) as owner:
+            token = self.tokens[name] = owner.add_workspace(name, parent="default").token
+        texts = [f"{name} item{n}" for n in range(_STEP_PASSAGES + 100)]
+        with lorehouse.open(self.target, token=token, worker=False) as cub:
+            self.note("tried", "write", texts)
+            cub.add_turns([{"text": text} for text in texts])
+            self.note("done", "write", texts)
+            process = self.lorehouse("worker", "worker")
+
+            def has_started():
+                return cub.status().unembedded < len(texts) or (
+                    early and any(job.state == "running" for job in cub.jobs())
+                )
+
+            early = self.chance.random() < 0.5
+            wait_for(has_started, "the worker")
+            time.sleep(early * self.chance.random())
+            self.kills["worker"] += self.kill(process) and cub.status().unembedded > 0
 
     def stop_all(self):
         crashed = [one for one in self.processes if one.poll()]
@@ -119,33 +152,22 @@ class Harness:
         assert not crashed, crashed[0].log.read_text()
 
     def kill_many(self, count):
-        server, remote = self.server(), self.writer(remote=True)
-        roles = itertools.cycle(["writer", "server", "importer", "worker"])
+        """Only a kill that meets its process at work counts."""
+        remote = self.writer(remote=True)
         while self.kills.total() < count:
-            role = next(roles)
-            if role == "writer":
-                self.await_progress(process := self.writer())
-            elif role == "importer":
-                process = self.importer()
-                # Some die before their batch commits, and the others while they embed it.
-                if self.chance.random() < 0.5:
-                    self.await_rows(process)
-                else:
-                    time.sleep(self.chance.random())
-            elif role == "worker":
-                process = self.lorehouse("worker", "worker")
-                wait_for(process.log.read_bytes, "the worker")
-                time.sleep(self.chance.random())
-            else:
-                self.await_progress(remote)
-                process = server
-            self.kill(process)
-            if role == "server":
-                server = self.server()
-        self.stop_all()
-        if self.imports:
-            again = self.lorehouse("importer", "--as", "bee", "import", "--no-wait", *self.imports)
-            assert again.wait() == 0, again.log.read_text()
+            server, writer = self.server(), self.writer()
+            self.await_progress(writer)
+            self.await_progress(remote, entry='done", "forget')
+            self.kills["writer"] += self.kill(writer)
+            self.kills["server"] += self.kill(server)
+            # With the server down, nothing else takes these two's jobs.
+            self.kill_an_importer()
+            self.kill_a_worker()
+        self.check()
+        again = self.lorehouse("importer", "--as", "bee", "import", "--no-wait", *self.imports)
+        assert again.wait() == 0, again.log.read_text()
+        for texts in self.imports.values():
+            self.note("done", "write", texts)
 
     def ledger(self):
         lines = [
@@ -161,23 +183,24 @@ class Harness:
         def texts(*wanted):
             return {text for *entry, about in ledger if tuple(entry) == wanted for text in about}
 
-        imported = {f"{path.stem} item{n}" for path in self.imports for n in range(150)}
-        acknowledged, forgotten = texts("done", "write") | imported, texts("done", "forget")
+        acknowledged, forgotten = texts("done", "write"), texts("done", "forget")
         perhaps_forgotten = texts("tried", "forget")
         stored = Counter()
         for name, token in self.tokens.items():
             with lorehouse.open(self.target, token=token, worker=False) as memory:
                 assert not memory.drain().failed
                 own = contents(memory)
-                assert all(text.startswith(name) for text in own), "crossed workspaces"
+                assert all(text.startswith(f"{name} ") for text in own), "crossed workspaces"
                 stored.update(own)
-                for text in sorted(forgotten | acknowledged)[::50]:
+                known = sorted(forgotten | acknowledged)
+                probes = [text for text in known if text.startswith(f"{name} ")][::50]
+                for text in probes + self.chance.sample(known, min(len(known), 5)):
                     found = text in [hit.content for hit in memory.recall(text, limit=50)]
                     assert found == (text in own), f"recall disagrees with list on {text}"
         assert not acknowledged - perhaps_forgotten - stored.keys(), "lost"
-        assert max(stored.values()) == 1, "doubled"
+        assert max(stored.values(), default=1) == 1, "doubled"
         assert not forgotten & stored.keys(), "returned"
-        assert stored.keys() <= texts("tried", "write") | imported, "invented"
+        assert stored.keys() <= texts("tried", "write"), "invented"
         for *entry, batch in ledger:
             if entry == ["tried", "write"]:
                 present = {text in stored for text in set(batch) - perhaps_forgotten}

@@ -1,4 +1,3 @@
-import json
 import shutil
 import subprocess
 import sys
@@ -15,14 +14,28 @@ from tests.support.postgres import Postgres
 def test_the_promises_hold_under_kill_9(tmp_path):
     with Harness(tmp_path / "store.db", tmp_path) as harness:
         harness.kill_many(4)
-        writes, _ = harness.check()
-    assert writes > 150 and len(harness.kills) > 2
+        writes, forgets = harness.check()
+    assert writes > 150 and forgets and len(+harness.kills) > 2
 
 
-def test_the_harness_notices_a_lost_write(tmp_path):
+@pytest.mark.parametrize(
+    ("fault", "stored", "noted"),
+    [
+        ("lost", [], [("done", "write", ["ant a"])]),
+        ("doubled", ["ant a", "ant a"], []),
+        ("returned", ["ant a"], [("done", "forget", ["ant a"])]),
+        ("crossed", ["bee a"], []),
+        ("invented", ["ant a"], []),
+        ("half a batch", ["ant a"], [("tried", "write", ["ant a", "ant b"])]),
+    ],
+)
+def test_the_harness_notices(tmp_path, fault, stored, noted):
     with Harness(tmp_path / "store.db", tmp_path) as harness:
-        (tmp_path / "ant.ledger").write_text(json.dumps(["done", "write", ["ant never stored"]]))
-        with pytest.raises(AssertionError, match="lost"):
+        with lorehouse.open(harness.target, workspace="ant", worker=False) as ant:
+            ant.add_turns([{"text": text} for text in stored])
+        for entry in noted:
+            harness.note(*entry)
+        with pytest.raises(AssertionError, match=fault):
             harness.check()
 
 
