@@ -2,13 +2,16 @@
 
 A release that changes what is stored adds its own, and never touches the earlier ones:
 
-python -m tests.compatibility.stores
+python -m tests.compatibility.stores NAME
+
+NAME starts with the schema's revision.
 """
 
 import gzip
 import json
 import os
 import sqlite3
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -19,7 +22,7 @@ import lorehouse
 from lorehouse.core.remembering import remember
 from lorehouse.http.molecule import create_plugin_app
 from lorehouse.records import as_json
-from lorehouse.store.schema import REVISION, metadata
+from lorehouse.store.schema import metadata
 from tests.support.llm import ScriptedLlm
 from tests.support.server import serving
 
@@ -53,6 +56,9 @@ def fill(owner, path):
     owner.transport.run(remember, {"content": "Sent with a key."}, "request-1")
     owner.save_session("intro", peers=["ana", "bot"], metadata={"topic": "hello"})
     owner.save_peer("ana", metadata={"plan": "free"})
+    owner.save_session("left", peers=["left"])
+    owner.forget_session("left")
+    owner.forget_peer("left")
     turns = owner.add_turns(TURNS).ids
     owner.remember("Ana said hello.", kind="summary", derived_from=turns[:2])
     owner.forget(turns[2])
@@ -98,7 +104,8 @@ def read(path, token):
         )
 
 
-def write(folder):
+def write(folder, release):
+    assert not (STORES / f"{release}.json").exists(), "a released store never changes"
     path = folder / "store.db"
     with ScriptedLlm() as llm:
         os.environ.update(llm.environment(extract=True), LOREHOUSE_HOME=str(folder))
@@ -115,13 +122,13 @@ def write(folder):
             name for name in metadata.tables if not raw.execute(f"SELECT 1 FROM {name}").fetchall()
         }
     assert empty <= TRANSIENT, f"nothing was written to {empty - TRANSIENT}"
-    (STORES / f"{REVISION}.db.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+    (STORES / f"{release}.db.gz").write_bytes(gzip.compress(path.read_bytes(), mtime=0))
     expected = {"token": server.token, "read": read(path, server.token)}
-    (STORES / f"{REVISION}.json").write_text(
+    (STORES / f"{release}.json").write_text(
         json.dumps(expected, ensure_ascii=False) + "\n", "utf-8"
     )
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        write(Path(temporary))
+        write(Path(temporary), sys.argv[1])

@@ -19,8 +19,13 @@ from lorehouse.client.methods import Method
 from lorehouse.http.app import create_app
 from lorehouse.http.molecule import create_plugin_app
 from lorehouse.http.molecule import tools as molecule
+from lorehouse.integrations.langchain import memory_tools
 from lorehouse.mcp.server import TOOLS
 from lorehouse.settings import Settings
+
+PROTOCOLS = {
+    f"__{name}__" for name in ("enter", "exit", "aenter", "aexit", "iter", "len", "getitem")
+}
 
 
 def spelled(signature):
@@ -40,7 +45,25 @@ def fields(model):
     )
 
 
+def accepted(schema):
+    """What a JSON Schema admits, without its prose."""
+    if "anyOf" in schema:
+        return "|".join(map(accepted, schema["anyOf"]))
+    if "items" in schema:
+        return f"[{accepted(schema['items'])}]"
+    return "|".join(schema["enum"]) if "enum" in schema else schema["type"]
+
+
+def arguments(model):
+    schema = model.model_json_schema()
+    return "".join(
+        f" {name}{'?' * (name not in schema.get('required', ()))}={accepted(one)}"
+        for name, one in schema["properties"].items()
+    )
+
+
 def python():
+    yield f"integrations.langchain.memory_tools{spelled(inspect.signature(memory_tools))}"
     for name in lorehouse.__all__:
         thing = getattr(lorehouse, name)
         if inspect.isfunction(thing):
@@ -61,6 +84,8 @@ def members(name, kind):
     else:
         yield f"{name}{spelled(inspect.signature(kind.__init__))}"
     for member, value in inspect.getmembers_static(kind):
+        if member in PROTOCOLS and not issubclass(kind, BaseModel):
+            yield f"{name}.{member}"
         if member.startswith("_") or hasattr(BaseModel, member):
             continue
         if isinstance(value, Method) and kind is lorehouse.Client:
@@ -104,9 +129,9 @@ def routes():
 
 def tools():
     for name, tool in TOOLS.items():
-        yield f"mcp {name}: {fields(tool)}"
-    for name in molecule.TOOLS:
-        yield f"molecule mcp {name}"
+        yield f"mcp {name}:{arguments(tool)}"
+    for name, tool in molecule.TOOLS.items():
+        yield f"molecule mcp {name}:{arguments(tool.arguments)}"
 
 
 def settings(model=Settings, path="setting "):

@@ -9,7 +9,7 @@ from lorehouse.store.schema import REVISION
 from tests.compatibility.stores import STORES, TURNS, read
 from tests.compatibility.surface import surface
 
-RELEASES = sorted({path.stem for path in STORES.glob("*.json")} | {REVISION})
+RELEASES = sorted(path.stem for path in STORES.glob("*.json"))
 
 
 def as_much_as(found, expected):
@@ -21,10 +21,19 @@ def as_much_as(found, expected):
     return found
 
 
+def unpacked(release, folder):
+    path = folder / "released.db"
+    path.write_bytes(gzip.decompress((STORES / f"{release}.db.gz").read_bytes()))
+    return path
+
+
+def test_the_present_schema_has_a_store():
+    assert RELEASES[-1].startswith(REVISION)
+
+
 @pytest.mark.parametrize("release", RELEASES)
 def test_a_released_store_opens_whole_and_goes_on_working(release, tmp_path, memory):
-    path = tmp_path / "released.db"
-    path.write_bytes(gzip.decompress((STORES / f"{release}.db.gz").read_bytes()))
+    path = unpacked(release, tmp_path)
     kept = json.loads((STORES / f"{release}.json").read_text("utf-8"))
     found = read(path, kept["token"])
     # A later version may export further types of record.
@@ -40,6 +49,18 @@ def test_a_released_store_opens_whole_and_goes_on_working(release, tmp_path, mem
             assert (replayed.repeated, replayed.forgotten) == (2, 1)
             assert store.forget(replayed.ids[0]).derived == 1
             assert not store.drain().failed
+
+
+# The first store has no forgotten peer or session.
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_a_released_store_keeps_forgotten_names_out(release, tmp_path, memory):
+    memory.save_session("left", peers=["left", "stays"])
+    with lorehouse.open(unpacked(release, tmp_path), worker=False) as opened:
+        opened.restore(memory.export().items)
+        assert opened.get_peer("stays")
+        for get in (opened.get_peer, opened.get_session):
+            with pytest.raises(lorehouse.NotFoundError):
+                get("left")
 
 
 def test_the_public_surface_is_as_it_was_released():
