@@ -14,6 +14,7 @@ import httpx
 from benchmarks import harness
 
 PROJECT = Path(__file__).parents[1].resolve()
+MOST_BYTES = 450_000_000
 
 
 def run(*command: object, **options: object) -> str:
@@ -24,10 +25,13 @@ def try_out(folder: Path, requirement: str) -> str:
     run(sys.executable, "-m", "venv", folder)
     run(folder / "bin/pip", "install", "--quiet", requirement)
     program = folder / "bin/lorehouse"
-    elsewhere = {"cwd": folder, "env": os.environ | {"LOREHOUSE_HOME": str(folder / "home")}}
+    # Nothing may lead back to the checkout, or to a real store.
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("LOREHOUSE_", "PYTHON"))}
+    elsewhere = {"cwd": folder, "env": inherited | {"LOREHOUSE_HOME": str(folder / "home")}}
     run(program, "import", PROJECT / "examples/conversation.jsonl", **elsewhere)
     hits = json.loads(run(program, "recall", "when do we deploy?", "--json", **elsewhere))
     assert "deploy" in hits[0]["content"], hits
+    assert not json.loads(run(program, "status", "--json", **elsewhere))["unembedded"]
     command = [program, "ui", "--no-browser", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **elsewhere) as inspector:
         try:
@@ -41,6 +45,7 @@ def try_out(folder: Path, requirement: str) -> str:
         finally:
             inspector.terminate()
     size = sum(path.lstat().st_size for path in (folder / "lib").rglob("*"))
+    assert size < MOST_BYTES, f"the base install takes {size:,} bytes"
     return f"{size / 1e6:.0f} MB"
 
 

@@ -31,7 +31,8 @@ def main() -> None:
     if "install" in options.phases:
         install.install_shared()
     for system in systems:
-        if options.again:
+        # Lorehouse is installed afresh each time, so what it did before says nothing.
+        if options.again or (system.package == "lorehouse" and "install" in options.phases):
             run.forget(system)
         if "install" in options.phases:
             install.install(system.package)
