@@ -7,8 +7,8 @@ from functools import cache
 from typing import NamedTuple
 
 from lorehouse.recall.english import COUNTS, MONTHS, WEEKDAYS
+from lorehouse.times import DAY
 
-DAY = 86_400_000_000
 _EPOCH = date(1970, 1, 1).toordinal()
 
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from lorehouse.records.fields import AnyCase as AnyCase
-from lorehouse.records.fields import Label, Metadata, storable
+from lorehouse.records.fields import AnyCase, Label, Metadata, storable
 from lorehouse.records.patterns import compile_pattern
 
 MODEL_WINDOW = 128_000
