@@ -179,12 +179,8 @@ class Harness:
         """Assert the promises, and give the numbers of acknowledged writes and forgets."""
         self.stop_all()
         ledger = self.ledger()
-
-        def texts(*wanted):
-            return {text for *entry, about in ledger if tuple(entry) == wanted for text in about}
-
-        acknowledged, forgotten = texts("done", "write"), texts("done", "forget")
-        perhaps_forgotten = texts("tried", "forget")
+        acknowledged, forgotten = noted(ledger, "done", "write"), noted(ledger, "done", "forget")
+        perhaps_forgotten = noted(ledger, "tried", "forget")
         stored = Counter()
         for name, token in self.tokens.items():
             with lorehouse.open(self.target, token=token, worker=False) as memory:
@@ -200,7 +196,7 @@ class Harness:
         assert not acknowledged - perhaps_forgotten - stored.keys(), "lost"
         assert max(stored.values(), default=1) == 1, "doubled"
         assert not forgotten & stored.keys(), "returned"
-        assert stored.keys() <= texts("tried", "write"), "invented"
+        assert stored.keys() <= noted(ledger, "tried", "write"), "invented"
         for *entry, batch in ledger:
             if entry == ["tried", "write"]:
                 present = {text in stored for text in set(batch) - perhaps_forgotten}
@@ -216,6 +212,10 @@ class Harness:
                     assert connection.scalar(select(func.count()).select_from(table)) == expected
                 if is_sqlite(connection):
                     assert connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+
+
+def noted(ledger, *wanted):
+    return {text for *entry, about in ledger if tuple(entry) == wanted for text in about}
 
 
 def contents(memory):

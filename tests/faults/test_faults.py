@@ -7,7 +7,7 @@ import pytest
 import lorehouse
 from lorehouse.recall.embedders import DEFAULT_MODEL
 from lorehouse.recall.embedders.files import find_files
-from tests.faults.harness import PROJECT, Harness, contents
+from tests.faults.harness import PROJECT, Harness, contents, noted
 from tests.support.postgres import Postgres
 
 
@@ -19,7 +19,7 @@ def test_the_promises_hold_under_kill_9(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fault", "stored", "noted"),
+    ("fault", "stored", "entries"),
     [
         ("lost", [], [("done", "write", ["ant a"])]),
         ("doubled", ["ant a", "ant a"], []),
@@ -29,11 +29,11 @@ def test_the_promises_hold_under_kill_9(tmp_path):
         ("half a batch", ["ant a"], [("tried", "write", ["ant a", "ant b"])]),
     ],
 )
-def test_the_harness_notices(tmp_path, fault, stored, noted):
+def test_the_harness_notices(tmp_path, fault, stored, entries):
     with Harness(tmp_path / "store.db", tmp_path) as harness:
         with lorehouse.open(harness.target, workspace="ant", worker=False) as ant:
             ant.add_turns([{"text": text} for text in stored])
-        for entry in noted:
+        for entry in entries:
             harness.note(*entry)
         with pytest.raises(AssertionError, match=fault):
             harness.check()
@@ -69,13 +69,33 @@ def test_eight_writers_beside_a_reindex_and_a_backup(tmp_path):
         harness.check()
         after = harness.ledger()
     assert not [entry for entry in after if entry[0] == "refused"]
-    written = {text for *entry, about in before if entry == ["done", "write"] for text in about}
-    forgotten = {text for *entry, about in after if entry == ["tried", "forget"] for text in about}
+    written, forgotten = noted(before, "done", "write"), noted(after, "tried", "forget")
     with (
         lorehouse.open(backup, workspace="ant") as ant,
         lorehouse.open(backup, workspace="bee") as bee,
     ):
         assert written - forgotten <= {*contents(ant), *contents(bee)}
+
+
+def test_a_warm_reader_keeps_up_with_other_processes(target, tmp_path):
+    """Its index is only ever caught up, so a change that it skipped once would stay missing."""
+    with Harness(target, tmp_path) as harness:
+        harness.tokens.pop("bee")  # All write to one namespace.
+        writers = [harness.writer() for _ in range(3)]
+        harness.await_progress(*writers)
+        with lorehouse.open(target, workspace="ant", worker=False) as ant:
+            seen, gone = set(), set()
+            while len(seen) < 150 or len(gone) < 5:
+                assert all(writer.poll() is None for writer in writers)
+                before = harness.ledger()
+                written, forgotten = noted(before, "done", "write"), noted(before, "done", "forget")
+                news = sorted(written - seen | forgotten - gone)
+                for text in harness.chance.sample(news, min(len(news), 30)):
+                    if text in [hit.content for hit in ant.recall(text, limit=50)]:
+                        assert text not in forgotten, "returned"
+                    else:
+                        assert text in noted(harness.ledger(), "tried", "forget"), "missed"
+                seen, gone = written, forgotten
 
 
 ON_A_SMALL_DISK = """
