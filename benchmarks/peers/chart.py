@@ -49,6 +49,7 @@ class _Axes:
 def draw(points: Sequence[Point], turns: int) -> str:
     """A line joins the modes of one system."""
     axes = _Axes(points)
+    dots = [(axes.x(point.milliseconds), axes.y(point.recall)) for point in points]
     title = f"recall@10 on LoCoMo's questions, among {turns:,} turns"
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
@@ -65,9 +66,17 @@ def draw(points: Sequence[Point], turns: int) -> str:
         parts.append(f'<polyline points="{line}" stroke="{colour}" opacity="0.5" fill="none"/>')
         for x, y, point in places:
             parts.append(f'<circle cx="{x}" cy="{y}" r="6" fill="{colour}"/>')
-            label = f"{point.system}, {point.mode}" if point.mode else point.system
-            parts.append(_text(x + 10, y + 4, label, "start"))
+            parts.append(_label(point, x, y, dots))
     return "\n".join([*parts, "</svg>\n"])
+
+
+def _label(point: Point, x: int, y: int, dots: Sequence[tuple[int, int]]) -> str:
+    """To the right of its dot, unless it would meet another dot or the edge there."""
+    words = f"{point.system}, {point.mode}" if point.mode else point.system
+    end = x + 10 + 6 * len(words)
+    if end > _WIDTH or any(x < across < end and abs(down - y) < 12 for across, down in dots):
+        return _text(x - 10, y + 4, words, "end")
+    return _text(x + 10, y + 4, words, "start")
 
 
 def _text(x: int, y: int, words: str, anchor: str) -> str:
