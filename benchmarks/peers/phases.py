@@ -54,7 +54,7 @@ class Run:
         for mode in system.modes:
             name = f"{system.name}.{mode}.hits"
             hits = self.read(name) or []
-            if questions := self.workload.questions[len(hits) : system.share(mode, count)]:
+            if questions := self.workload.questions[len(hits) : count]:
                 with self._reopened(system, mode) as process:
                     self._check(system, process)
                     for question in questions:

@@ -36,8 +36,8 @@ class System:
     postgres: bool = False
 
     def share(self, mode: str, questions: int) -> int:
-        """How many of the questions a mode is asked: fewer, if each takes many seconds."""
-        return -(-questions // 4) if mode in _DEEP else questions
+        """How many of the questions a mode is timed on: fewer, if each takes many seconds."""
+        return -(-questions // 8) if mode in _DEEP else questions
 
 
 _PLAIN = {"plain": "no reranker"}

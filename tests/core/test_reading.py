@@ -166,6 +166,6 @@ def test_an_index_read_in_pieces_ranks_as_one_read_whole(target, monkeypatch, pi
         whole = memory.recall("ravens", limit=100)
         monkeypatch.setattr("lorehouse.store.changes._PIECE_BYTES", piece_bytes)
         monkeypatch.setattr("lorehouse.store.changes._PIECE_VECTORS", 7)
-        monkeypatch.setattr("lorehouse.core.indexes._READ_AHEAD_ROWS", 1)
+        monkeypatch.setattr("lorehouse.store.loading._READ_AHEAD_ROWS", 1)
         memory.transport.core.indexes.clear()
         assert len(whole) == 90 and ids(memory.recall("ravens", limit=100)) == ids(whole)

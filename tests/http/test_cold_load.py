@@ -27,14 +27,14 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_they_hold_up_no_other_workspace(target, monkeypatch, way):
     recall, over, waiters = WAYS[way], threading.Event(), []
-    pieces, waiting = changes.pieces, Call.waiting
+    queries, waiting = changes.queries, Call.waiting
 
     def slow(connection, now, known):
         if now.name == "workspace:huge":
             over.wait(300)
-        return pieces(connection, now, known)
+        return queries(connection, now, known)
 
-    monkeypatch.setattr(changes, "pieces", slow)
+    monkeypatch.setattr(changes, "queries", slow)
     monkeypatch.setattr(Call, "waiting", lambda call: waiters.append(call) or waiting(call))
     with (
         serving(target, worker=False) as server,

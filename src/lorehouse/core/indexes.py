@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict, deque
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -20,9 +19,7 @@ from lorehouse.store.schema.access import state
 if TYPE_CHECKING:
     from lorehouse.core.call import Call
     from lorehouse.recall.index import NamespaceIndex
-    from lorehouse.store.changes import Piece
 
-_READ_AHEAD_ROWS, _READ_AHEAD_PIECES = 10_000, 6
 _USUAL_WAIT_SECONDS = 0.25
 _EPOCH = select(state.c.epoch)
 
@@ -110,7 +107,7 @@ class Indexes:
 
     def _catch_up(self, connection: Connection, slot: _Slot, namespace_id: int) -> NamespaceIndex:
         from lorehouse.recall.index import NamespaceIndex
-        from lorehouse.store import changes
+        from lorehouse.store import changes, loading
 
         # Until this succeeds the slot is empty, so half a change is never taken for a whole one.
         index, known, slot.index = slot.index, slot.known, None
@@ -121,10 +118,8 @@ class Indexes:
             if index is None or known is None or _is_outdated(known, now, slot.removed):
                 index, known, slot.removed = NamespaceIndex(), None, 0
                 slot.known = None
-            pieces = changes.pieces(connection, now, known)
-            behind = now.last_number - (known.embedded_number if known else 0)
-            with closing(_in_turn(pieces, read_ahead=behind > _READ_AHEAD_ROWS)) as read:
-                for piece in map(changes.columns, read):
+            with closing(loading.pieces(self._database, connection, now, known)) as pieces:
+                for piece in pieces:
                     if "packed" in piece:
                         index.add_vectors(piece["row"], piece["packed"], piece["sizes"])
                     else:
@@ -141,16 +136,3 @@ def _is_outdated(known: Counters, now: Counters, removed: int) -> bool:
     # Removed rows only hide in an index, and still count in its word statistics.
     mostly_removed = removed + known.stored_rows - now.stored_rows > now.stored_rows // 4
     return went_back or mostly_removed or now.retention != known.retention
-
-
-def _in_turn(pieces: Iterator[Piece], *, read_ahead: bool) -> Generator[Piece, None, None]:
-    """With `read_ahead`, the database works on the next pieces while this one is indexed."""
-    if not read_ahead:
-        yield from pieces
-        return
-    with ThreadPoolExecutor(1) as reader:
-        # Pieces differ in what they cost each side, so several are kept in hand.
-        coming = deque(reader.submit(next, pieces, None) for _ in range(_READ_AHEAD_PIECES))
-        while (piece := coming.popleft().result()) is not None:
-            coming.append(reader.submit(next, pieces, None))
-            yield piece

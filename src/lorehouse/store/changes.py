@@ -7,7 +7,7 @@ a cold load does not slow other requests.
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import (
@@ -33,12 +33,25 @@ from lorehouse.store.schema import memory
 from lorehouse.store.schema.memory import texts, tombstones, vectors
 
 Piece = dict[str, Any]
-"""For each field, the joined values of some rows. SQL does not say in which order."""
+"""For each field, the joined values of some rows, in any order; None if there are no rows."""
+
+
+class Query(NamedTuple):
+    """The statement that gives one piece."""
+
+    statement: Executable
+    values: Mapping[str, Any]
+    of_vectors: bool = False
+
+    def read(self, connection: Connection) -> Piece:
+        result = connection.execute(self.statement, self.values, execution_options=BULK)
+        return result.one()._asdict()
+
 
 # Larger values cost both databases more for each byte, in fresh pages of memory.
 _PIECE_ROWS, _PIECE_VECTORS = 10_000, 2_500
 # Of text. What is joined is a few times that at most, far below either database's 1 GB a value.
-_PIECE_BYTES = 32_000_000
+_PIECE_BYTES = 16_000_000
 _BETWEEN = "\x1f"  # No label holds a control character.
 
 _LABELS = ("kind", "author", "speaker", "subject", "session")
@@ -61,21 +74,19 @@ _REMOVED = select(tombstones.c.row).where(
 )
 
 
-def pieces(connection: Connection, now: Counters, known: Counters | None) -> Iterator[Piece]:
-    """The rows written or changed since `known`, and their vectors, each after its row."""
+def queries(connection: Connection, now: Counters, known: Counters | None) -> Iterator[Query]:
+    """For the rows written or changed since `known`, and their vectors, each after its row."""
     dialect = connection.dialect.name
     held, embedded = (known.last_number, known.embedded_number) if known else (0, 0)
     if known is not None and held:
         changed = connection.scalars(_CHANGED, {"namespace": now.id, "version": known.version})
         for rows in chunks(sorted(row for row in changed if row <= now.row(held)), 100):
-            statement = _entries(dialect, now.retention, listed=True)
-            yield from _read(connection, statement, {"rows": rows})
+            yield Query(_entries(dialect, now.retention, listed=True), {"rows": rows})
     for bounds in _ranges(connection, now, embedded, min(held, now.embedded_number)):
-        yield from _vectors_within(connection, now, bounds)
+        yield from _vectors_within(dialect, now, bounds)
     for bounds in _ranges(connection, now, held, now.last_number):
-        statement = _entries(dialect, now.retention, together="first_text" in bounds)
-        yield from _read(connection, statement, bounds)
-        yield from _vectors_within(connection, now, bounds)
+        yield Query(_entries(dialect, now.retention, together="first_text" in bounds), bounds)
+        yield from _vectors_within(dialect, now, bounds)
 
 
 def removed(connection: Connection, known: Counters) -> list[int]:
@@ -102,13 +113,11 @@ def _ranges(
         after += count
 
 
-def _vectors_within(
-    connection: Connection, counters: Counters, bounds: Mapping[str, int]
-) -> Iterator[Piece]:
+def _vectors_within(dialect: str, counters: Counters, bounds: Mapping[str, int]) -> Iterator[Query]:
     through = min(bounds["through"], counters.row(counters.embedded_number))
     for after in range(bounds["after"], through, _PIECE_VECTORS):
         part = {"after": after, "through": min(after + _PIECE_VECTORS, through)}
-        yield from _read(connection, _vectors(connection.dialect.name), part)
+        yield Query(_vectors(dialect), part, of_vectors=True)
 
 
 @lru_cache(maxsize=64)
@@ -152,14 +161,6 @@ def _blobs(dialect: str, values: Any) -> tuple[ColumnElement[Any], ...]:
     join = func.group_concat if dialect == "sqlite" else func.string_agg
     joined = cast(join(values, literal(b"", LargeBinary)), LargeBinary)
     return joined.label(values.name), _joined(func.length(values), "sizes")
-
-
-def _read(
-    connection: Connection, statement: Executable, values: Mapping[str, Any]
-) -> Iterator[Piece]:
-    piece = connection.execute(statement, values, execution_options=BULK).one()._asdict()
-    if piece["row"] is not None:
-        yield piece
 
 
 def columns(piece: Piece) -> dict[str, Any]:

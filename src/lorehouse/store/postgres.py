@@ -1,10 +1,11 @@
 """A store in a PostgreSQL database. It needs no extension."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, event, make_url
+from sqlalchemy import Connection, Text, bindparam, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError
 
 from lorehouse.errors import InvalidInputError, StoreError, UnavailableError
@@ -39,6 +40,21 @@ class PostgresDatabase(Database):
         except ImportError as error:
             raise StoreError("PostgreSQL needs the `postgres` extra of lorehouse") from error
         event.listen(self.engine, "do_execute", _fetch_bulk_in_binary)
+        # One at a time: callers that each hold a connection and wait for another could take all.
+        self._sharing = threading.Lock()
+
+    @contextmanager
+    def same_snapshot(self, connection: Connection) -> Iterator[Connection | None]:
+        if not self._sharing.acquire(blocking=False):
+            yield None
+            return
+        try:
+            name = bindparam("id", connection.scalar(_EXPORT_SNAPSHOT), Text, literal_execute=True)
+            with self.connect() as other, self.snapshot(other):
+                other.execute(text("SET TRANSACTION SNAPSHOT :id").bindparams(name))
+                yield other
+        finally:
+            self._sharing.release()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -67,6 +83,7 @@ def _fetch_bulk_in_binary(cursor: Any, _sql: str, _values: object, context: Any)
         cursor.format = Format.BINARY
 
 
+_EXPORT_SNAPSHOT = select(func.pg_export_snapshot())
 _COLLISIONS = ("40001", "40P01")  # A serialization failure, and a deadlock.
 # Writers wait on row locks and then read what they waited for, whatever the server's default.
 _BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
