@@ -29,7 +29,9 @@ def test_spellings_of_one_moment(written):
     assert parse_time(written) == MOMENT
 
 
-@pytest.mark.parametrize("written", ["2026-04-03 12:00 (Berlin time)", 2026, 46_115.4, 12.5])
+@pytest.mark.parametrize(
+    "written", ["2026-04-03 12:00 (Berlin time)", 2026, 46_115.4, 12.5, "2026-04-03 10:" + "9" * 40]
+)
 def test_a_time_that_would_be_misread_is_refused(written):
     with pytest.raises(InvalidInputError, match="is not a time"):
         parse_time(written)

@@ -73,7 +73,7 @@ def parse_time(value: object) -> datetime:
     try:
         moment = _read(value)
         return moment.replace(tzinfo=UTC) if moment.tzinfo is None else moment.astimezone(UTC)
-    except (ValueError, OverflowError) as error:
+    except (ValueError, ArithmeticError) as error:
         raise InvalidInputError(
             f"{str(value)[:_LONGEST_SPELLING]!r} is not a time; write it like 2026-03-02T10:00:00Z"
         ) from error

@@ -4,6 +4,7 @@ A target may refuse its input with an `InvalidInputError`. Any other exception i
 """
 
 import json
+import re
 import sqlite3
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -142,8 +143,8 @@ def dates(data, scratch):
         moment = parse_time(written)
         at = to_micros(moment)
         assert from_micros(at) == moment
-        if moment.time() == from_micros(0).time() and ":" not in written:
-            # A time of day in front is refused, or leaves the day as it was.
+        if moment.time() == from_micros(0).time() and not re.search(r":|^\W*[+-]", written):
+            # A time of day in front is refused, or leaves the day as it was. A sign is its offset.
             assert parse_time(f"00:00 {written}") == moment
     assert all(period.start < period.end for period in find_periods(fold(text), at))
     assert passages(text, analyse(text, at))
