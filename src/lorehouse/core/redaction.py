@@ -97,6 +97,7 @@ _PLACEHOLDER = (
 )
 _CODE = r"[A-Za-z_][\w.]*[(\[<]|[A-Za-z_]+(?:\.[A-Za-z_]+\d{0,2})+$|[(\[]"
 _PASSES = 4
+_LOOK_BACK = 48
 
 
 def redact(text: str) -> str:
@@ -195,14 +196,20 @@ def _looks_random(value: str) -> bool:
 
 
 def _assignments(text: str) -> str:
-    pieces, done, position = [], 0, 0
+    pieces, done, position, tail = [], 0, 0, ""
+
+    def kept_before(place: int) -> str:
+        # With its marks, as the next pass will see it. Else each pass could find one secret more.
+        return (tail + text[max(done, place - _LOOK_BACK) : place])[-_LOOK_BACK:]
+
     while match := _compiled(_ASSIGNMENT).search(text, position):
-        start, end = _secret_span(match) or (0, 0)
+        start, end = _secret_span(match, kept_before(match.start())) or (0, 0)
         if end:
             label = next(name for name in ("API_KEY", "TOKEN", "PASSWORD", "SECRET") if match[name])
             if match["bare"] and (rest := _compiled(_BARE + "++").match(text, match.end())):
                 end = rest.end()
             pieces += [text[done:start], _mark(label)]
+            tail = kept_before(start) + _mark(label)
             done = position = end
         else:
             # What is no secret may hold one: `token=login(password="...")`.
@@ -210,10 +217,9 @@ def _assignments(text: str) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _secret_span(match: re.Match[str]) -> tuple[int, int] | None:
+def _secret_span(match: re.Match[str], before: str) -> tuple[int, int] | None:
     """Where the assigned value is, unless it is code, prose or a placeholder."""
     text = match.string
-    before = text[max(0, match.start() - 48) : match.start()]
     prefix = before[len(before.rstrip(_NAME_CHARACTERS)) :]
     written = text[match.start() : match.start("sign")]
     name = prefix + written.rstrip("\\\"']")
