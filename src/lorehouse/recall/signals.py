@@ -114,7 +114,8 @@ def _session(pool: Pool, query: Query, own: Signals) -> Signals:
 
 
 def _people(pool: Pool, query: Query) -> Signals:
-    mentions = pool["counts"] @ pool.background.is_name > 0
+    # As booleans: in float32, NumPy's BLAS can warn of an invalid value that is not there.
+    mentions = (pool["counts"] > 0) @ pool.background.is_name
     named, assistant = pool["named"], pool["assistant"]
     addressed = mentions & (pool.beside(named, "previous") | pool.beside(named, "next"))
     about = pool["about"] | (mentions & ~addressed)
