@@ -1,5 +1,7 @@
 """A long load of an index, which runs on threads and, on PostgreSQL, on two connections."""
 
+from contextlib import ExitStack
+
 import pytest
 from sqlalchemy import func, select, text
 
@@ -30,16 +32,28 @@ def test_a_second_connection_sees_the_first_ones_moment(postgres):
             assert later.scalar(VECTORS) == 39
 
 
-def test_one_load_at_a_time_has_a_second_connection(postgres, monkeypatch):
+def test_a_busy_pool_spares_no_second_connection(postgres, monkeypatch):
     monkeypatch.setattr(loading, "_READ_AHEAD_ROWS", 1)
-    with filled(postgres.new_database()) as memory:
+    with filled(postgres.new_database()) as memory, ExitStack() as held:
         database = memory.transport.core.database
-        with database.connect() as first, database.snapshot(first):
-            with database.same_snapshot(first), database.same_snapshot(first) as third:
-                assert third is None
-                assert len(memory.recall("ravens", limit=100)) == 40
-            with database.same_snapshot(first) as again:
-                assert again is not None
+        first, *_ = [held.enter_context(database.connect()) for _ in range(10)]
+        with database.snapshot(first), database.same_snapshot(first) as second:
+            assert second is None
+        assert len(memory.recall("ravens", limit=100)) == 40
+
+
+def test_a_load_goes_on_where_the_server_admits_no_more(postgres, monkeypatch, caplog):
+    monkeypatch.setattr(loading, "_READ_AHEAD_ROWS", 1)
+    psycopg = pytest.importorskip("psycopg")
+    with psycopg.connect(postgres.url(), autocommit=True) as admin:
+        admin.execute("CREATE DATABASE crowded")
+        with filled(postgres.url().removesuffix("postgres") + "crowded") as memory:
+            database = memory.transport.core.database
+            database.engine.dispose()
+            database.connect().close()
+            admin.execute("ALTER DATABASE crowded ALLOW_CONNECTIONS false")
+            assert len(memory.recall("ravens", limit=100)) == 40
+    assert "loading an index on one connection" in caplog.text
 
 
 @pytest.mark.parametrize("failing", ["_entries", "_vectors"])

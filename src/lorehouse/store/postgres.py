@@ -1,17 +1,20 @@
 """A store in a PostgreSQL database. It needs no extension."""
 
-import threading
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, cast
 
-from sqlalchemy import Connection, Text, bindparam, event, func, make_url, select, text
+from sqlalchemy import Connection, QueuePool, Text, bindparam, event, func, make_url, select, text
 from sqlalchemy.exc import ArgumentError
 
 from lorehouse.errors import InvalidInputError, StoreError, UnavailableError
 from lorehouse.store.database import BULK, Database, transaction
 from lorehouse.store.schema.base import add_postgres_options
 
+logger = logging.getLogger(__name__)
+
+_POOL_SIZE = 10
 _CONNECTION_DEFAULTS = {"connect_timeout": "5", "tcp_user_timeout": "30000"}
 
 
@@ -32,29 +35,35 @@ class PostgresDatabase(Database):
             super().__init__(
                 url,
                 where,
-                pool_size=10,
-                max_overflow=10,
+                pool_size=_POOL_SIZE,
+                max_overflow=_POOL_SIZE,
                 pool_pre_ping=True,
                 client_encoding="utf8",
             )
         except ImportError as error:
             raise StoreError("PostgreSQL needs the `postgres` extra of lorehouse") from error
         event.listen(self.engine, "do_execute", _fetch_bulk_in_binary)
-        # One at a time: callers that each hold a connection and wait for another could take all.
-        self._sharing = threading.Lock()
 
     @contextmanager
     def same_snapshot(self, connection: Connection) -> Iterator[Connection | None]:
-        if not self._sharing.acquire(blocking=False):
-            yield None
-            return
-        try:
+        with self._spare_connection() as other:
+            if other is None:
+                yield None
+                return
             name = bindparam("id", connection.scalar(_EXPORT_SNAPSHOT), Text, literal_execute=True)
-            with self.connect() as other, self.snapshot(other):
+            with self.snapshot(other):
                 other.execute(text("SET TRANSACTION SNAPSHOT :id").bindparams(name))
                 yield other
-        finally:
-            self._sharing.release()
+
+    def _spare_connection(self) -> AbstractContextManager[Connection | None]:
+        # Callers that each held a connection and waited for another could take them all.
+        if cast(QueuePool, self.engine.pool).checkedout() >= _POOL_SIZE:
+            return nullcontext()
+        try:
+            return self.connect()
+        except UnavailableError as error:
+            logger.warning("loading an index on one connection: %s", error)
+            return nullcontext()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
