@@ -144,3 +144,24 @@ def test_what_stands_in_private_tags_is_dropped(text, expected):
 
 def test_a_value_that_looks_secret_only_once_a_part_is_redacted():
     assert redact('passwd="my password:\xa0') == 'passwd="[REDACTED:PASSWORD]'
+
+
+@pytest.mark.parametrize(
+    ("between", "value"), [(" ", "+Xk29fLq8z"), ("\n", "+Xk29fLq8z"), ("\n", ")hunter")]
+)
+def test_earlier_quotes_do_not_make_a_value_look_like_the_end_of_a_prompt(between, value):
+    for length in range(1, 60):
+        settings = [f'USER="{"a" * length}"', 'DB_PASSWORD="a1B2a1B2"', f'MY_SECRET_KEY="{value}"']
+        assert redact(between.join(settings)).endswith('MY_SECRET_KEY="[REDACTED:SECRET]"')
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'url = "http://host/?api_key="+key1+"&q=1"',
+        'url = "http://host/?api_key="+my_key1',
+        """word = input("Password: ").encode('utf8')""",
+    ],
+)
+def test_code_after_a_string_that_ends_in_a_secret_name_is_kept(code):
+    assert redact(code) == code

@@ -96,6 +96,7 @@ _PLACEHOLDER = (
     r"|(?:none|null|nil|true|false|undefined|required|optional|str|string|bytes|int|bool|any)$"
 )
 _CODE = r"[A-Za-z_][\w.]*[(\[<]|[A-Za-z_]+(?:\.[A-Za-z_]+\d{0,2})+$|[(\[]"
+_NO_CODE = r".[^\s()]*+(?<![+,])$"
 _PASSES = 4
 _LOOK_BACK = 48
 
@@ -233,8 +234,8 @@ def _secret_span(match: re.Match[str], before: str) -> tuple[int, int] | None:
     # "token" and "secret" are also plain words, so alone they need a value that looks the part.
     plain_word = name.lower() in ("token", "secret") and not name.isupper()
     if match["quoted"]:
-        if value[0] in "),+" and before.count(match["quote"]) % 2 and match["quote"] not in written:
-            return None  # The quote closes a prompt: input("Password: ")
+        if match["quote"] not in written and _closes_a_prompt(match, before):
+            return None
         secret = (
             (_looks_random(value) and " " not in value) if plain_word else value == value.strip()
         )
@@ -253,6 +254,16 @@ def _secret_span(match: re.Match[str], before: str) -> tuple[int, int] | None:
     after = text[end : end + 1]
     ends = after in ("", "\r", "\n") or (match["sign"] == "=" and after in (" ", "&", ";"))
     return (start, end) if ends and not _names_a_secret(value) else None
+
+
+def _closes_a_prompt(match: re.Match[str], before: str) -> bool:
+    """Whether the quote ends a string, as in `input("Password: ")`, so that code follows it."""
+    value, quote = match["quoted"], match["quote"]
+    # `before` may begin inside a string, so its count of quotes yields to a key's own look.
+    is_whole = match.string.startswith(quote, match.end()) and _compiled(_NO_CODE).match(value)
+    if value[0] not in "),+" or (is_whole and _looks_random(value)):
+        return False
+    return before.rpartition("\n")[2].count(quote) % 2 == 1
 
 
 def _names_a_secret(value: str) -> bool:
