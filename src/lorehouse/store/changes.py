@@ -2,7 +2,7 @@
 
 It is read by the column: the database joins each column of many rows into one value. That takes
 half the time of making a tuple for each row, and the driver does it without holding the GIL, so
-a cold load does not slow other requests.
+a cold load does not stall other requests.
 """
 
 from collections.abc import Iterator, Mapping
