@@ -5,6 +5,7 @@ The floor is a Python process that does nothing.
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from benchmarks import harness
 from lorehouse.agents import connecting, link
 from lorehouse.agents.addresses import StoreAddress
 from lorehouse.agents.projects import Stores
+from lorehouse.paths import home_folder
 from tests.support.transcripts import Transcript
 
 # A person reads and types between hooks, and the daemon captures and embeds meanwhile.
@@ -47,12 +49,22 @@ def fire(talk: Transcript, event: str, **fields: str) -> tuple[float, str]:
     return seconds, output
 
 
-def time_hooks(folder: Path, turns: int, prompts: int, data: Path | None) -> None:
-    address = StoreAddress(str(folder))
+def fill_home(project: Path, turns: int, data: Path | None) -> None:
+    """The project's folder keeps a copy of the filled home, since each run adds to the store."""
+    kept = project / f"home-{turns}"
+    if kept.exists():
+        shutil.copytree(kept, home_folder())
+        return
+    address = StoreAddress(str(project))
     with Stores() as stores:
         workspace = stores.open(address).whoami().id
     harness.fill(address.resolve().db, turns, data=data, workspace=workspace)
-    talk = Transcript("claude-code", folder / "talk.jsonl", folder)
+    shutil.copytree(home_folder(), kept)
+
+
+def time_hooks(folder: Path, project: Path, turns: int, prompts: int, data: Path | None) -> None:
+    fill_home(project, turns, data)
+    talk = Transcript("claude-code", folder / "talk.jsonl", project)
     corpus = harness.corpus(data)
     # Every other prompt is a stored sentence, since a prompt that gets memories costs the most.
     pairs = zip(corpus.questions, (text for _, text in corpus.texts[::-7]), strict=False)
@@ -112,17 +124,22 @@ def main() -> None:
     parser = harness.arguments(__doc__)
     parser.add_argument("--turns", type=int, default=100_000)
     parser.add_argument("--prompts", type=int, default=100)
-    parser.add_argument("--transcript-mb", type=int, default=200)
+    parser.add_argument("--transcript-mb", type=int, default=200, help="0 leaves the import out")
+    parser.add_argument("--keep", type=Path, help="a folder to fill once and use again")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
-        os.environ |= {"LOREHOUSE_HOME": name, "LOREHOUSE_HOOKS__TIMEOUT_SECONDS": "25"}
+        project = (arguments.keep or folder).resolve()
+        project.mkdir(parents=True, exist_ok=True)
+        os.environ["LOREHOUSE_HOME"] = str(folder / "home")
+        os.environ["LOREHOUSE_HOOKS__TIMEOUT_SECONDS"] = "25"
         os.environ.pop("LOREHOUSE_DB", None)
         try:
-            time_hooks(folder, arguments.turns, arguments.prompts, arguments.data)
+            time_hooks(folder, project, arguments.turns, arguments.prompts, arguments.data)
         finally:
             link.stop()
-        size_import(folder, arguments.transcript_mb)
+        if arguments.transcript_mb:
+            size_import(folder, arguments.transcript_mb)
 
 
 if __name__ == "__main__":
