@@ -32,13 +32,42 @@ _WORKSPACES = ("ant", "bee")
 # For each chunk of bytes. A call is two on the way to its server, and dozens to the database.
 _CHANCES = {"client": 0.2, "commit": 0.2, "transaction": 0.015, "database": 0.007}
 _KINDS = ("cut", "stall", "delay")
+_SLACK_SECONDS = 0.5
+"""How far a call may pass its timeout, apart from time for which the harness was not run."""
+# Another process's pauses cannot be seen from here. What hangs there does so for ever.
+_SERVER_SLACK_SECONDS = 10
+_TICK_SECONDS = 0.05
+
+
+class Pauses:
+    """Notes when a loaded machine is late to wake a thread, which is no fault of a call's."""
+
+    def __init__(self):
+        self._late, self._awake_at, self._done = [], time.monotonic(), threading.Event()
+
+    def __enter__(self):
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def __exit__(self, *_):
+        self._done.set()
+
+    def since(self, started):
+        """The longest one, which may not be over yet."""
+        ended = [seconds for at, seconds in self._late if at > started]
+        return max([time.monotonic() - self._awake_at - _TICK_SECONDS, 0, *ended])
+
+    def _watch(self):
+        while not self._done.wait(_TICK_SECONDS):
+            now = time.monotonic()
+            if (late := now - self._awake_at - _TICK_SECONDS) > _TICK_SECONDS:
+                self._late.append((now, late))
+            self._awake_at = now
 
 
 class Replicas:
     def __init__(self, seed=0, timeout=4):
         """`timeout` is a client's. The database's is half of it."""
-        # A loaded machine may be seconds late to wake a thread. What hangs does so for ever.
-        self.timeout, self.hung_after = timeout, timeout + 10
+        self.timeout, self.pauses = timeout, Pauses()
         self.chance, self.model = random.Random(seed), Model()
         self.faults, self.calls, self.slowest = Counter(), Counter(), 0.0
         self.owners, self._all_owners = [], set()
@@ -47,6 +76,7 @@ class Replicas:
 
     def __enter__(self):
         with ExitStack() as held:
+            held.enter_context(self.pauses)
             self.cluster = held.enter_context(Cluster())
             with lorehouse.open(self.cluster.primary.url(), worker=False) as owner:
                 self.tokens = {
@@ -125,11 +155,9 @@ class Replicas:
             with self._counting:
                 self.faults[link, kind] += 1
             after = self.chance.choice([0, self.chance.randrange(len(chunk))])
-            if (link, kind) == (
-                "client",
-                "stall",
-            ):  # Or a client that hangs would hang the harness.
-                return Fault(kind, after, self.hung_after + 1)
+            if (link, kind) == ("client", "stall"):
+                # It is cut in the end, or a client that hangs would hang the harness.
+                return Fault(kind, after, 3 * self.timeout)
             # Some delays outlast a timeout, so that a request arrives after its own retry.
             return Fault(
                 kind, after, self.chance.choice([0.05, 0.2, 0.5, self.timeout]) * (kind == "delay")
@@ -211,7 +239,7 @@ class Replicas:
             with self._counting:
                 self.calls[outcome] += 1
                 self.slowest = max(self.slowest, took)
-            if took > self.hung_after:
+            if took - self.pauses.since(started) > self.timeout + _SLACK_SECONDS:
                 self.model.report("hung", f"{name} took {took:.1f} s")
 
     def _write(self, owner, clients):
@@ -281,7 +309,7 @@ class Replicas:
 
     def _check_stalls(self):
         """A client's timeout would hide a server or a worker that waits for ever."""
-        limit = self.hung_after - self.timeout / 2
+        limit = self.timeout / 2 + _SERVER_SLACK_SECONDS
         for proxy in self.cluster.proxies:
             while proxy.stalls:
                 stall = proxy.stalls.pop()

@@ -33,9 +33,9 @@ def behind(postgres):
 
 
 @contextmanager
-def in_front(server):
+def in_front(server, chunk=500):
     with (
-        closing(Proxy(lambda: httpx.URL(server.url).port, chunk=500)) as proxy,
+        closing(Proxy(lambda: httpx.URL(server.url).port, chunk)) as proxy,
         lorehouse.open(f"http://127.0.0.1:{proxy.port}", token=server.token) as memory,
     ):
         yield proxy, memory
@@ -184,6 +184,22 @@ def test_a_stalled_request_is_sent_again_and_done_once(server, monkeypatch):
         proxy.choose = once(Fault("stall", after=20), lambda _, is_answer: is_answer)
         assert memory.add_turns([{"text": "Once."}]).added == 1
     assert proxy.stalls and len(server.owner.list()) == 2
+
+
+def test_headers_that_trickle_in_do_not_put_the_timeout_off(server, monkeypatch):
+    """Each piece comes well within the timeout, and the last of them long after it."""
+    monkeypatch.setenv("LOREHOUSE_TIMEOUT_SECONDS", "1")
+    passed = bytearray()
+
+    def trickle(chunk, is_answer):
+        passed.extend(chunk * is_answer)
+        return Fault("delay", seconds=0.1) if is_answer else None
+
+    with in_front(server, chunk=4) as (proxy, memory):
+        proxy.choose = trickle
+        with pytest.raises(lorehouse.UnavailableError, match="timed out"):
+            memory.whoami()
+        assert b"\r\n\r\n" not in passed
 
 
 def test_no_call_outlasts_its_timeout(server, monkeypatch):

@@ -7,9 +7,7 @@ import random
 import re
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from functools import lru_cache, partial
-from threading import TIMEOUT_MAX
 from time import monotonic, sleep
 from typing import Any, Self, TypeVar, cast
 from urllib.parse import quote
@@ -18,6 +16,7 @@ import httpx
 
 from lorehouse import errors, times
 from lorehouse.client import wire
+from lorehouse.client.deadlines import send_by
 from lorehouse.client.forgetting import FORGETS, forget_here_too
 from lorehouse.core import notices
 from lorehouse.core.access import AUDIT, READ
@@ -45,7 +44,6 @@ _ERRORS = {
     for kind in vars(errors).values()
     if isinstance(kind, type) and issubclass(kind, LorehouseError)
 }
-_CONNECT_SECONDS = 5
 _LLM_TIMEOUTS = 10  # A call that waits for an LLM gets this many times as long.
 _PAUSES = (0.1, 0.4, 1.2)
 _LONGEST_PAUSE = 30
@@ -150,7 +148,7 @@ class Remote:
         may_be_kept = False
         while True:
             try:
-                response = self._attempt(request, min(deadline, monotonic() + each))
+                response = send_by(min(deadline, monotonic() + each), self._http, request)
             except httpx.RequestError as error:
                 may_be_kept |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
                 if failure is None or monotonic() < deadline:  # Else the earlier cause says more.
@@ -171,20 +169,6 @@ class Remote:
         if may_be_kept and wire.IDEMPOTENCY_HEADER in headers and MAY_BE_KEPT not in str(failure):
             raise UnavailableError(f"{failure}. {MAY_BE_KEPT}")
         raise failure
-
-    def _attempt(self, request: httpx.Request, deadline: float) -> httpx.Response:
-        """httpx times each read alone, so an answer that trickles in would never be late."""
-        request.extensions["timeout"] = limits = _limits(deadline)
-        with closing(self._http.send(request, stream=True)) as response:
-            limits.update(_limits(deadline))
-            pieces = []
-            for piece in response.iter_raw():
-                if monotonic() > deadline:
-                    raise httpx.ReadTimeout("timed out")
-                pieces.append(piece)
-        return httpx.Response(
-            response.status_code, headers=response.headers, content=b"".join(pieces)
-        )
 
     def _failure(self, response: httpx.Response) -> LorehouseError:
         status = f"{response.status_code} {response.reason_phrase}"
@@ -238,12 +222,6 @@ def _encode(operation: Operation[..., Any], arguments: Mapping[str, Any]) -> byt
 def _retry_after(response: httpx.Response) -> int:
     seconds = response.headers.get("Retry-After", "")
     return int(seconds) if seconds.isdecimal() else 0
-
-
-def _limits(deadline: float) -> dict[str, float | None]:
-    left = max(deadline - monotonic(), 0.001)
-    limit = left if left < TIMEOUT_MAX else None
-    return {"connect": min(left, _CONNECT_SECONDS), "read": limit, "write": limit, "pool": limit}
 
 
 def _pause(pauses: Iterator[float], at_least: float, deadline: float) -> bool:
