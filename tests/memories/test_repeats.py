@@ -6,13 +6,24 @@ import random
 import pytest
 
 import lorehouse
+from lorehouse import times
 from lorehouse.importing.importer import Importer
 from lorehouse.memories import cleaning
 from lorehouse.memories.fingerprints import released_fingerprint
 from lorehouse.text.old_redaction import redact_as_released
+from tests.support.server import serving
 from tests.team.support import exported
 
 WORDS = "Allergic to peanuts."
+GREETING = ["Good morning, is anybody there?", "Good morning! How can I help you today?"]
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Time passes only when the test says so."""
+    clock = [times.now()]
+    monkeypatch.setattr(times, "now", lambda: clock[0])
+    return lambda seconds: clock.append(clock.pop() + int(seconds * times.SECOND))
 
 
 def say(client, *texts, session="chat", **fields):
@@ -115,10 +126,97 @@ def test_calls_that_bring_only_new_turns_lose_none(memory, calls):
     ],
     ids=["history", "all alike", "retry", "window", "late retry", "new reply", "new opening"],
 )
-def test_turns_that_are_sent_again_are_stored_once(client, calls, held):
+def test_turns_that_are_sent_again_are_stored_once(client, wait, calls, held):
     for call in calls:
         say(client, *call.split())
+        wait(0.5)
     assert said(client) == held.split()
+
+
+@pytest.mark.parametrize("fields", [{}, {"at": "2026-03-02"}])
+@pytest.mark.parametrize("exchange", [["Continue?", "yes"], ["Go?", "yes", "Done.", "ok"]])
+def test_an_exchange_that_is_said_again_is_kept_and_its_retry_is_not(
+    memory, wait, exchange, fields
+):
+    for _ in range(3):
+        assert say(memory, *exchange, **fields).added == len(exchange)
+        wait(1)
+        assert say(memory, *exchange, **fields).added == 0
+        wait(4)
+    assert said(memory) == exchange * 3
+
+
+def test_longer_words_take_longer_to_say_again(memory, wait):
+    added = []
+    for seconds in (5, 7 * 86_400, 0):
+        added.append(say(memory, *GREETING, session=None).added)
+        wait(seconds)
+    assert added == [2, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("calls", "held"),
+    [
+        (["A", "A B", "A B"], "A B"),
+        (["A B", "A B C D", "A B C D", "A B C", "A B C E"], "A B C D E"),
+        (["A B C D E", "A B C D E"], "A B C D E"),
+        (["A B C D", "B C D E"], "A B C D E"),
+        (["A B C", "Q y", "A B C", "Q y", "Q y done"], "A B C Q y A B C Q y Q y done"),
+    ],
+)
+def test_a_day_later_a_history_is_still_known_and_an_exchange_is_new(memory, wait, calls, held):
+    for call in calls:
+        say(memory, *call.split())
+        wait(86_400)
+    assert said(memory) == held.split()
+
+
+def test_a_load_of_many_short_sessions_is_known_a_day_later(memory, wait):
+    batch = [{"text": text, "session": f"s{n}"} for n in range(4) for text in ("Ready?", "yes")]
+    memory.add_turns(batch[:6])
+    wait(86_400)
+    assert memory.add_turns(batch).added == 2
+
+
+@pytest.mark.parametrize("reply", [GREETING[1], "Hello again."])
+@pytest.mark.parametrize("how", ["session", "peer", "user"])
+def test_an_exchange_that_was_forgotten_can_be_said_again(memory, how, reply):
+    def talk(*texts):
+        speakers = ["ana", "assistant"] * 2
+        turns = [{"speaker": who, "text": text} for who, text in zip(speakers, texts, strict=False)]
+        return memory.for_user("ana").add_turns(turns, session="ana")
+
+    talk(*GREETING)
+    getattr(memory.for_user("ana") if how != "user" else memory, f"forget_{how}")("ana")
+    ids = talk(GREETING[0], reply).ids
+    assert len(ids) == 2 and all(ids)
+    assert talk(GREETING[0], reply, "Any news?", "None.").ids[:2] == ids
+
+
+@pytest.mark.parametrize("length", [1, 2])
+def test_a_short_history_that_goes_on_brings_back_nothing_forgotten(memory, length):
+    say(memory, *GREETING[:length])
+    memory.forget_session("chat")
+    say(memory, *GREETING[:length], "Any news?")
+    assert said(memory) == ["Any news?"]
+
+
+def test_a_caller_with_idempotency_keys_says_itself_what_is_a_retry(tmp_path, wait):
+    body = {"session": "chat", "turns": [{"text": "Continue?"}, {"text": "yes"}]}
+    with serving(tmp_path / "served.db", worker=False) as server:
+        with server.http(server.owner.issue_token("default").token) as http:
+            for key in "aab":
+                http.post("/api/v1/add_turns", json=body, headers={"Idempotency-Key": key})
+        assert said(server.owner) == ["Continue?", "yes"] * 2
+
+
+def test_two_files_of_a_session_may_hold_the_same_exchange(memory, tmp_path):
+    paths = [tmp_path / f"{day}.jsonl" for day in ("monday", "friday")]
+    for path in paths:
+        path.write_text("".join(json.dumps({"session": "s", "text": t}) + "\n" for t in GREETING))
+    assert [Importer(memory).run(paths).added for _ in range(2)] == [4, 0]
+    memory.forget_session("s")
+    assert Importer(memory).run(paths).forgotten == 4
 
 
 def test_a_turn_with_an_id_vouches_for_its_neighbour(memory):
@@ -200,7 +298,7 @@ def test_secrets_in_metadata_are_redacted_whatever_their_type(client):
     assert stored.metadata == {"password": "[REDACTED:SECRET]", "port": 5432}
 
 
-def test_a_retried_call_of_several_sessions_stores_nothing_twice(memory):
+def test_a_retried_call_of_several_sessions_stores_nothing_twice(memory, wait):
     batch = [{"text": f"Parcel {n} arrived.", "session": f"s{n}"} for n in range(3)]
     first = memory.add_turns(batch)
     memory.forget(session="s0")
@@ -230,7 +328,7 @@ def test_notes_with_other_metadata_are_kept_apart_through_a_forget_and_an_export
 
 
 @pytest.mark.parametrize("ids", [(None, None), (1, 2)])
-def test_turns_with_other_metadata_are_kept_and_a_retry_is_not(owner, ids):
+def test_turns_with_other_metadata_are_kept_and_a_retry_is_not(owner, wait, ids):
     def add(**metadata):
         said = zip(ids, ("I consent.", "Noted."), strict=True)
         return owner.add_turns([{"id": id, "text": t, "metadata": metadata} for id, t in said])

@@ -20,6 +20,7 @@ from lorehouse.client.deadlines import send_by
 from lorehouse.client.forgetting import FORGETS, forget_here_too
 from lorehouse.core import notices
 from lorehouse.core.access import AUDIT, READ
+from lorehouse.core.idempotency import AUTOMATIC_KEY
 from lorehouse.core.operation import Operation
 from lorehouse.errors import (
     MAY_BE_KEPT,
@@ -110,7 +111,7 @@ class Remote:
         if self._user is not None:
             headers[wire.USER_HEADER] = quote(self._user, safe="")
         if idempotency_key or operation.action not in (READ, AUDIT):
-            headers[wire.IDEMPOTENCY_HEADER] = idempotency_key or uuid.uuid4().hex
+            headers[wire.IDEMPOTENCY_HEADER] = idempotency_key or uuid.uuid4().hex + AUTOMATIC_KEY
         body = _encode(operation, arguments)
         seconds = self._time_for(operation.name, arguments)
         response = self._send("POST", f"/{operation.name}", seconds, headers, body)

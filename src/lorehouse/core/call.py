@@ -44,6 +44,8 @@ class Call:
         """The namespace and id of each memory shown, where the result does not name just those."""
         self.query: str | None = None
         self.before_commit: Callable[[Connection, Any], None] | None = None
+        self.marks_retries = False
+        """Whether its caller chose an idempotency key, so that a new key means a new write."""
         self.committed = False
         self.has_erased = False
         self.is_thorough = False

@@ -14,7 +14,7 @@ from lorehouse.core import access, disk
 from lorehouse.core.access import Caller, Credentials
 from lorehouse.core.audit import AuditLog, outcome_of
 from lorehouse.core.call import Call
-from lorehouse.core.idempotency import AlreadyAnsweredError, Replay
+from lorehouse.core.idempotency import AUTOMATIC_KEY, AlreadyAnsweredError, Replay
 from lorehouse.core.indexes import Indexes
 from lorehouse.core.models import Models
 from lorehouse.core.operation import Operation
@@ -167,6 +167,7 @@ class Core:
             self._make_user(call)
         caller = call.caller
         replay = Replay(operation, call, key, valid) if key else None
+        call.marks_retries = bool(key and not key.endswith(AUTOMATIC_KEY))
 
         def seal(tx: Connection, result: Result) -> None:
             if operation.action == access.WRITE and call.is_outdated():

@@ -14,6 +14,9 @@ from lorehouse.store.database import Connection
 
 Result = TypeVar("Result")
 
+AUTOMATIC_KEY = ".auto"
+"""Ends a key that a client made for its own attempts. Its caller's retry will have another."""
+
 
 class AlreadyAnsweredError(Exception):
     """Rolls back the second of two requests that ran at once under one key."""

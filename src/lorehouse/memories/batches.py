@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from lorehouse import times
@@ -59,7 +60,8 @@ def add_turns(
         made = _draft(call, turn, "turn", source, session, speaker=turn.speaker, turn_id=turn.id)
         made.occurrence = turn.occurrence if turn.id is None else None
         drafts.append(made)
-    return _add_once(call, grant, drafts, align, dry_run=dry_run)
+    match = partial(align, may_be_retry=not call.marks_retries)
+    return _add_once(call, grant, drafts, match, dry_run=dry_run)
 
 
 @operation(WRITE)

@@ -1,16 +1,18 @@
 """Tell which turns of a call are new, and which were stored or forgotten before.
 
 A turn's id decides. Other turns are aligned with their session's, in order, and count as sent
-again only in a run that is too long to be chance. A turn that is in doubt is stored.
+again only where they repeat its history, are too many to be chance, or come sooner than they could
+have been said again. A turn that is in doubt is stored.
 """
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from lorehouse import times
 from lorehouse.memories.occurrences import Occurrence, Occurrences, agrees, is_by_writer_of
-from lorehouse.store import memories
+from lorehouse.store import memories, tombstones
 from lorehouse.store.database import Connection
 from lorehouse.store.memories import Draft
 
@@ -20,9 +22,13 @@ _LONG_RUN, _OPENING_RUN = 5, 3
 _DISTINCTIVE_CHARS = 20
 # Beyond the call's own length: how far back a session is read, and how many starts are tried.
 _TURNS_READ, _STARTS_TRIED = 1_000, 16
+# How long it takes to have an exchange again. What comes sooner is a retry.
+_TIME_PER_CHAR, _LEAST_TIME, _MOST_TIME = times.SECOND // 10, 3 * times.SECOND, 120 * times.SECOND
 
 
-def align(tx: Connection, namespace_id: int, turns: Sequence[Draft]) -> list[str | None]:
+def align(
+    tx: Connection, namespace_id: int, turns: Sequence[Draft], *, may_be_retry: bool
+) -> list[str | None]:
     """Each turn's memory: a stored one, None if it was forgotten, or its own id if it is new.
 
     The new ones are given their final fingerprints. The namespace is locked.
@@ -32,11 +38,17 @@ def align(tx: Connection, namespace_id: int, turns: Sequence[Draft]) -> list[str
     sessions: dict[str | None, list[Draft]] = defaultdict(list)
     for turn in turns:
         sessions[turn.session].append(turn)
-    # Several conversations do not all repeat themselves in one call.
-    is_retry = len(sessions) > 1 and all(map(past.of, turns))
+    # Several conversations do not repeat themselves in one call.
+    known = [turn for own in sessions.values() if all(map(past.of, own)) for turn in own]
+    before = (one for turn in known for one in past.of(turn).values())
+    is_reload = len({turn.session for turn in known}) > 1 and (
+        len(known) >= _LONG_RUN or (may_be_retry and _is_too_soon(known, before))
+    )
     for own in sessions.values():
         if _may_repeat(past, own):
-            for id, earlier in _Session(tx, namespace_id, past, own, is_retry).matches():
+            is_resent = is_reload and (len(own) > 1 or len(known) == len(turns))
+            session = _Session(tx, namespace_id, past, own, is_resent, may_be_retry)
+            for id, earlier in session.matches():
                 found.setdefault(id, earlier)
     ids: list[str | None] = []
     named: dict[bytes, list[Draft]] = defaultdict(list)
@@ -65,6 +77,17 @@ def _may_repeat(past: Occurrences, turns: Sequence[Draft]) -> bool:
     return has_evidence and any(turn.turn_id is None for turn in known)
 
 
+def _is_too_soon(turns: Sequence[Draft], earlier: Iterable[Occurrence | None]) -> bool:
+    """Whether these words were stored so lately that nobody can have said them again."""
+    last = max((one.stored.created_at for one in earlier if one and one.stored), default=0)
+    needed = _TIME_PER_CHAR * sum(len(turn.content) for turn in turns)
+    return turns[0].created_at - last < min(max(needed, _LEAST_TIME), _MOST_TIME)
+
+
+def _is_distinctive(turn: Draft) -> bool:
+    return len(turn.content) >= _DISTINCTIVE_CHARS
+
+
 class _Session:
     """Aligns a call's `turns` of one session with those that the session had before."""
 
@@ -74,12 +97,15 @@ class _Session:
         namespace_id: int,
         past: Occurrences,
         turns: Sequence[Draft],
-        is_retry: bool,
+        is_resent: bool,
+        may_be_retry: bool,
     ) -> None:
-        self.past, self.turns, self.is_retry = past, turns, is_retry
+        self.tx, self.namespace_id, self.past, self.turns = tx, namespace_id, past, turns
+        self.is_resent, self.may_be_retry = is_resent, may_be_retry
         first, most = turns[0], len(turns) + _TURNS_READ
         recent = memories.latest_turns(tx, namespace_id, first.session, most)
         self.last_at = recent[0].at if recent else None
+        self.call_sizes = Counter(one.created_at for one in recent)
         others = {(one.row, 0): None for one in recent if is_by_writer_of(one, first)}
         by_row = others | _by_row(past, turns)
         # None stands for a turn that is not in the call.
@@ -99,12 +125,15 @@ class _Session:
         while at < len(self.turns):
             runs = (self._run(at, start) for start in self._starts(self.turns[at], behind))
             sure = (run for run in runs if run and self._is_sure(at, run, behind))
-            run: list[int] = max(sure, key=len, default=[])
+            run: list[int] = max(sure, key=self._worth, default=[])
             for position in run:
                 yield self.turns[at].id, self.held[position]
                 at += 1
             self.used.update(run)
             at, behind = (at, run[-1]) if run else (at + 1, None)
+
+    def _worth(self, run: list[int]) -> tuple[int, bool]:
+        return len(run), not self._is_forgotten(run[0])
 
     def _starts(self, turn: Draft, behind: int | None) -> list[int]:
         if turn.occurrence is not None:
@@ -137,7 +166,7 @@ class _Session:
         """Whether the turns from `at` on are these ones, and not the same words said again."""
         turns, held = self.turns[at : at + len(run)], self.held[run[0]]
         turn, stored = turns[0], held and held.stored
-        is_distinctive = len(run) > 1 or len(turn.content) >= _DISTINCTIVE_CHARS
+        is_distinctive = len(run) > 1 or _is_distinctive(turn)
         if len(run) >= _LONG_RUN or (behind is not None and run[0] > behind):
             return True  # The second: a history that leaves out a reply which was written anew.
         if any(one.turn_id is not None for one in turns):
@@ -147,14 +176,44 @@ class _Session:
         if turn.occurrence is not None and (stored is None or stored.source == turn.source):
             # Format 0001 kept one of two files' equal turns, so a known file's are out of order.
             return at == 0 or is_distinctive or bool(self.used and held and held.is_released)
-        if at > 0:
+        return at == 0 and (self._is_history(run) or self._repeats_the_end(run))
+
+    def _is_history(self, run: list[int]) -> bool:
+        """Whether the call tells the session from its start, and is not one exchange said again."""
+        if run[0] > self.first_kept:
             return False
-        opens, closes = run[0] <= self.first_kept, run[-1] >= self.last_kept
-        if len(run) > 1:
-            return closes or (opens and len(run) >= _OPENING_RUN)
-        # One turn: the retry of a dated one, or the whole history so far with more behind it.
-        goes_on = opens and len(self.turns) > 1 and (stored is not None or is_distinctive)
-        return closes and (turn.dated or goes_on or self.is_retry)
+        held = [one for position in run if (one := self.held[position])]
+        closes, goes_on = run[-1] >= self.last_kept, len(self.turns) > len(run)
+        if len(run) == 1:
+            return closes and goes_on and (held[0].stored is not None or self._was_last(held[0]))
+        calls = {one.stored and one.stored.created_at for one in held}
+        if len(run) < _OPENING_RUN:
+            return closes and (goes_on or (len(calls) > 1 and None not in calls))
+        return goes_on or [self.call_sizes[at or 0] for at in calls] != [len(run)]
+
+    def _was_last(self, forgotten: Occurrence) -> bool:
+        """Otherwise the call has a prompt that was asked again, with a new reply."""
+        return _is_distinctive(self.turns[0]) and not (
+            forgotten.row and tombstones.went_with_later(self.tx, self.namespace_id, forgotten.row)
+        )
+
+    def _repeats_the_end(self, run: list[int]) -> bool:
+        """Whether the call is a retry, or a window that overlaps the last one."""
+        if run[-1] < self.last_kept:
+            return False
+        turns = self.turns[: len(run)]
+        first, is_several = turns[0], len(turns) > 1
+        # A date with no time of day does not tell one "yes" from the next.
+        is_timed = first.dated and (first.at % times.DAY > 0 or any(map(_is_distinctive, turns)))
+        overlaps = is_several and len(self.turns) > len(run)
+        if is_timed or self.is_resent:
+            return True
+        if overlaps and (len(run) >= _OPENING_RUN or all(map(_is_distinctive, turns))):
+            return True
+        # A numbered turn that has come this far is from another file.
+        may_be_retry = self.may_be_retry and first.occurrence is None
+        held = (self.held[position] for position in run)
+        return may_be_retry and (is_several or first.dated) and _is_too_soon(turns, held)
 
     def _is_forgotten(self, position: int) -> bool:
         one = self.held[position]

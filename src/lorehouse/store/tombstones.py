@@ -40,6 +40,16 @@ def find(
     return found
 
 
+def went_with_later(connection: Connection, namespace_id: int, row: int) -> bool:
+    """Whether the forget that took this row also took one that was written after it."""
+    here = tombstones.c.namespace_id == namespace_id
+    version = connection.scalar(select(tombstones.c.version).where(here, tombstones.c.row == row))
+    later = select(tombstones.c.id).where(
+        here, tombstones.c.version == version, tombstones.c.row > row
+    )
+    return connection.scalar(later.limit(1)) is not None
+
+
 def lift(tx: Connection, namespace_id: int, fingerprint: bytes) -> None:
     """Disable the tombstone of a text that was remembered again on purpose."""
     if digests := [_digest(secret, fingerprint) for secret in _keys(tx, namespace_id)]:
