@@ -12,6 +12,7 @@ from openai import AsyncOpenAI
 import lorehouse
 from lorehouse.integrations.openai_agents import LorehouseSession, memory_tools
 from tests.support.llm import calling
+from tests.team.support import exported
 
 YES = {"role": "user", "content": "yes"}
 ITEMS = [
@@ -168,5 +169,60 @@ def test_compaction_shortens_the_history_and_keeps_the_talk(client):
         assert await session.get_items() == [ITEMS[1]]
         await session.clear_session()
         assert client.count() == 0
+
+    asyncio.run(run())
+
+
+def summary(number):
+    return {"type": "compaction", "id": f"cmp_{number}", "encrypted_content": "opaque"}
+
+
+async def compact(session, *output):
+    async def answer(**_):
+        return SimpleNamespace(output=list(output), usage=None)
+
+    openai = SimpleNamespace(responses=SimpleNamespace(compact=answer))
+    compacting = OpenAIResponsesCompactionSession(
+        "s1", session, client=openai, compaction_mode="input"
+    )
+    await compacting.run_compaction({"force": True})
+
+
+def test_a_phrase_in_a_compacted_tool_result_takes_every_summary_since(memory, tmp_path):
+    result = {"type": "function_call_output", "call_id": "c1", "output": "Zelda earns 90,000."}
+
+    async def run(copy):
+        session = LorehouseSession(memory, "s1")
+        await session.add_items([ITEMS[1], ITEMS[3], result, ITEMS[5]])
+        before = exported(memory)
+        await compact(session, ITEMS[1], summary(1))
+        await compact(session, ITEMS[1], summary(2))
+        memory.restore(before)
+        copy.restore(exported(memory))
+        for store in (memory, copy):
+            assert await LorehouseSession(store, "s1").get_items() == [ITEMS[1], summary(2)]
+            assert store.forget(phrase="Zelda").derived == 2
+            assert await LorehouseSession(store, "s1").get_items() == [ITEMS[1]]
+        await session.clear_session()
+        assert not [line for line in exported(memory) if line["type"] == "memory"]
+
+    with lorehouse.open(tmp_path / "copy.db") as copy:
+        asyncio.run(run(copy))
+
+
+@pytest.mark.parametrize(
+    "again", [YES, {"role": "user", "content": [{"type": "input_text", "text": "yes"}]}]
+)
+def test_popping_a_compacted_message_erases_its_own_turn_and_leaves_the_summary(client, again):
+    async def run():
+        session = LorehouseSession(client, "s1")
+        await session.add_items([YES, ITEMS[5], YES])
+        for number in (1, 2):
+            await compact(session, summary(number), again)
+        assert await session.pop_item() == again
+        assert [one.content for one in client.list()] == ["Try the risotto.", "yes"]
+        assert await session.get_items() == [summary(2)]
+        client.forget(phrase="risotto")
+        assert await session.get_items() == []
 
     asyncio.run(run())

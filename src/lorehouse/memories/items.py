@@ -5,6 +5,7 @@ redaction and quotas reach it. No other read gives one unless it names that kind
 """
 
 import hashlib
+import json
 import re
 import secrets
 import unicodedata
@@ -84,8 +85,8 @@ def append_items(
     """Add JSON values to the end of a session, all or none. Their path is `[session]`.
 
     What was said in one is also stored as a turn, and forgetting that turn takes the item too.
-    With `compact`, they are a shorter form of the session, and replace its items but not its turns.
-    One that repeats no turn may sum up any, so it goes when any is forgotten.
+    With `compact`, they are a shorter form of the session, and hide its items but not its turns.
+    One that repeats no item may sum up any, so it goes when any is forgotten.
     """
     grant = call.destination(scope)
     label, drafts, needs = _label(session), [], {}
@@ -110,7 +111,9 @@ def append_items(
         if made.id in said:
             said[made.id]["at"] = times.from_micros(at).isoformat()
     if compact:
-        rests_on = _make_room(call, grant, collection, session, drafts, said)
+        held = _changeable(call, grant, session, id_of(collection, session))
+        rests_on = _compact(call, grant, held, drafts, said)
+        drafts = [made for made in drafts if made.id in rests_on]
     else:
         turns = list(said.values())
         added = add_turns(call, turns, scope=grant.name, session=label, source=collection)
@@ -133,9 +136,11 @@ def pop_item(
     start = id_of(collection, session)
     rows = items.rows_under(call.tx, counters, start, call.now, newest=True, limit=1)
     for whole in memories.fetch(call.tx, rows):
-        # Only this one goes, and not those that need it.
-        derivations.stand_alone(call.tx, derivations.made_from(call.tx, [Ref(grant.id, whole.id)]))
-        _erase_in_session(call, grant, session, whole.id)
+        ids = {whole.id, _original(whole)}
+        held = [one for id in ids for one in _changeable(call, grant, session, id)]
+        # Only this one goes, and not those that need it or sum it up.
+        derivations.drop_sources(call.tx, [Ref(grant.id, id) for id in ids])
+        _erase(call, grant, held)
         return item_of(whole)
     return None
 
@@ -147,7 +152,7 @@ def clear_items(
     """Erase a session's items, with their turns."""
     grant = call.destination(scope)
     namespaces.lock_one(call.tx, grant.id)
-    _erase_in_session(call, grant, session, id_of(collection, session))
+    _erase(call, grant, _changeable(call, grant, session, id_of(collection, session)))
 
 
 @operation(READ, secret=True)
@@ -228,29 +233,51 @@ def _store(call: Call, grant: Grant, drafts: list[Draft]) -> None:
     note_writes(call, grant, drafts)
 
 
-def _make_room(
+def _compact(
     call: Call,
     grant: Grant,
-    collection: str,
-    session: str,
+    held: list[MemoryRow],
     drafts: list[Draft],
     said: Mapping[str, Mapping[str, Any]],
 ) -> dict[str, list[str]]:
-    """Erase the session's items, and give the turns that each of their replacements rests on."""
-    held = _changeable(call, grant, session, id_of(collection, session))
-    turns = memories.fetch(call.tx, sorted(one.row for one in held if one.kind != ITEM))
-    erasure.remove(call.tx, {Ref(grant.id, one.id) for one in held if one.kind == ITEM})
-    alike = defaultdict(list)
-    for turn in turns:
-        alike[turn.body.decode().strip()].append(turn.id)
-    every = sorted({turn.id for turn in turns})
-    texts = {id: redact(one["text"].strip()) for id, one in said.items()}
-    return {one.id: alike.get(texts.get(one.id, ""), every) for one in drafts}
+    """Give the items that each draft rests on. One that the session holds already is only moved.
+
+    The others are hidden but kept, so that a forget finds what an encrypted summary was made of.
+    """
+    counters = namespaces.lock_one(call.tx, grant.id)
+    current = [one for one in held if one.replaced_at is None]
+    found = memories.fetch(call.tx, [one.row for one in sorted(current, key=lambda one: one.at)])
+    words = {one.turn_id: one.body.decode().strip() for one in found if one.kind != ITEM}
+    old = [one for one in found if one.kind == ITEM]
+    alike: dict[str, list[WholeMemory]] = defaultdict(list)
+    for whole in old:
+        value = memories.metadata_of(whole)["value"]
+        alike[words.get(_original(whole)) or json.dumps(value, sort_keys=True)].append(whole)
+    rests_on, moved = {}, set()
+    for made in reversed(drafts):  # Of several that say "yes", compaction keeps the last.
+        value = made.metadata["value"]
+        text = redact(said[made.id]["text"].strip()) if made.id in said else ""
+        if not (same := alike[text] or alike[json.dumps(value, sort_keys=True)]):
+            rests_on[made.id] = [one.id for one in old]
+        elif memories.metadata_of(whole := same.pop())["value"] == value:
+            memories.change(call.tx, counters, whole.row, at=made.at, turn_id=made.turn_id)
+            moved.add(whole.row)
+        else:
+            rests_on[made.id], made.metadata["repeats"] = [whole.id], _original(whole)
+    for whole in old:
+        if whole.row not in moved:
+            memories.change(call.tx, counters, whole.row, replaced_at=call.now)
+    namespaces.save(call.tx, counters)
+    return rests_on
 
 
-def _erase_in_session(call: Call, grant: Grant, session: str, start: str) -> None:
-    refs = {Ref(grant.id, one.id) for one in _changeable(call, grant, session, start)}
-    call.details["count"] = len(erasure.erase(call, refs))
+def _original(whole: WholeMemory) -> str:
+    """The id of the item in which its words were first said. Their turn has that as its own."""
+    return str(memories.metadata_of(whole).get("repeats") or whole.id)
+
+
+def _erase(call: Call, grant: Grant, held: list[MemoryRow]) -> None:
+    call.details["count"] = len(erasure.erase(call, {Ref(grant.id, one.id) for one in held}))
 
 
 def _changeable(call: Call, grant: Grant, session: str, start: str) -> list[MemoryRow]:

@@ -62,6 +62,8 @@ class StoredItem(_Given):
     two neighbours such as "password" and "user7" for a secret."""
     value: dict[str, Any]
     ttl: Seconds | None = None
+    repeats: Label | None = None
+    """The id of the item whose words a compaction gave again in this one."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -121,6 +121,14 @@ def stand_alone(tx: Connection, refs: Iterable[Ref]) -> None:
             tx.execute(delete(derivations).where(chosen))
 
 
+def drop_sources(tx: Connection, refs: Iterable[Ref]) -> None:
+    """Let what was derived from these memories rest on its other sources alone."""
+    for namespace_id, ids in by_namespace(refs).items():
+        for chunk in chunks(ids):
+            chosen = (_link.source_namespace_id == namespace_id) & _link.source_id.in_(chunk)
+            tx.execute(delete(derivations).where(chosen))
+
+
 def by_namespace(refs: Iterable[Ref]) -> dict[int, list[str]]:
     grouped = defaultdict(list)
     for ref in sorted(refs):

@@ -61,6 +61,7 @@ def nearest(connection: Connection, namespace_id: int, item: Draft, turn_id: str
         column.session == item.session,
         column.turn_id == turn_id,
         column.id != item.id,
+        column.replaced_at.is_(None),
     )
     order = column.at > item.at, func.abs(column.at - item.at)
     id: str | None = connection.scalar(named.order_by(*order))
