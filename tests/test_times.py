@@ -20,6 +20,8 @@ MOMENT = datetime(2026, 4, 3, 10, tzinfo=UTC)
         "2026年4月3日(金) 10:00",
         "April 3, 2026 03:00 (PDT)",
         "2026-04-03 12:00 (UTC+2)",
+        "2026-04-03T11:00:00 (UTC +01:00)",
+        "3 April 2026 5:00 UTC \u2212 5",
         "Fri Apr 03 2026 12:00:00 GMT+0200 (Central European Summer Time)",
         "Fri, 3 Apr 2026 03:00:00 -0700 (PDT)",
         1_775_210_400,

@@ -148,8 +148,8 @@ def _from_unix(number: float) -> datetime:
 def _from_writing(text: str) -> datetime:
     from dateutil import parser
 
-    text = re.sub(r"[()]", " ", _ASIDE.sub(r"\g<offset> ", text))
-    text = re.sub(r"(GMT|UTC)(?=[+-]\d)", "", text)  # dateutil reads GMT+2 as POSIX does: -2
+    text = re.sub(r"[()]", " ", _ASIDE.sub(r"\g<offset> ", text.replace("\u2212", "-")))
+    text = re.sub(r"(?:GMT|UTC) *([+-]) *(?=\d)", r" \1", text)  # dateutil reads GMT+2 as -2
     text = re.sub(r"(\d+)\s*[年년]\s*(\d+)\s*[月월]\s*(\d+)\s*[日일]", r"\1-\2-\3 ", text)
     dotted = re.search(r"(\d+)\.\s?\d{1,2}\.", text)
     day_first = dotted is not None and len(dotted[1]) <= 2
