@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from lorehouse.errors import InvalidInputError
 from lorehouse.importing.importer import Importer
 
 NOTE = """\
@@ -53,10 +54,9 @@ def test_a_note_is_dated_by_its_front_matter_or_its_name(load, stored):
         *((name, "Zoë’s café, 5 €") for name in ("utf-16", "utf-16-le", "utf-16-be", "cp1252")),
         *(("cp1252", text) for text in ("Price: £5", "¿Qué tal?", "½ cup", "a " * 99_999 + "Åsa")),
         *(("cp1252", text) for text in ("É isso", "5 × 3", "so è vero", "a\n§\nb", "Ana’s 3 µs")),
-        *((name, "Встреча в среду") for name in ("cp1251", "koi8-r", "cp866")),
-        *((name, "Jürgen mag Käse") for name in ("mac-roman", "cp850")),
-        ("cp1254", "Ayşe yarın geliyor"),
-        ("cp1250", "Spotkanie jest w środę, Łukasz będzie"),
+        ("cp1252", "I’ll call © 2026 Acme™ piñata Müller ±3, naïve as £500 is"),
+        ("cp1251", "Встреча в среду"),
+        ("gb18030", "会议改到星期三下午。"),
         ("cp932", "会議は水曜日です。"),
         ("utf-8", "a " * 32_767 + "aé"),
     ],
@@ -64,6 +64,16 @@ def test_a_note_is_dated_by_its_front_matter_or_its_name(load, stored):
 )
 def test_what_windows_saves_is_read(read, encoding, text):
     assert "\n".join(read(text.encode(encoding), "a.txt", "text")) == text
+
+
+def test_a_code_page_is_reported_and_may_be_given(load, stored):
+    polish = "Spotkanie w środę".encode("cp1250")
+    assert load(polish, "a.txt", dry_run=True).by_file[0].encoding == "cp1252"
+    assert load(polish, "a.txt", encoding="cp1250").by_file[0].encoding == "cp1250"
+    assert load("Zoë", "b.txt", encoding="cp1250").by_file[0].encoding is None
+    assert stored("content") == ["# a\nSpotkanie w środę", "# b\nZoë"]
+    with pytest.raises(InvalidInputError, match="no encoding"):
+        load(polish, "a.txt", encoding="hex")
 
 
 def test_what_is_not_text(load, stored):

@@ -139,10 +139,8 @@ def test_an_error_names_the_file_and_the_line_and_changes_nothing(cli, tmp_path,
 def test_a_file_as_windows_saves_it_with_anchors(cli, tmp_path):
     text = "workspaces:\n- &a {name: Zoë, role: admin}\n- <<: *a\n  name: Bo\n  children:\n"
     file = tmp_path / "org.yaml"
-    file.write_text(text, encoding="utf-16")
-    assert "not UTF-8" in cli("workspace", "apply", file).err
-    assert "cannot read" in cli("workspace", "apply", "~draft.yaml").err
-    file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert "cannot be read" in cli("workspace", "apply", "~draft.yaml").err
+    file.write_text(text, encoding="utf-16", newline="\r\n")
     created = cli.json("workspace", "apply", file)["created"]
     assert [(one["name"], one["roles"]) for one in created] == [
         ("Zoë", ["admin"]),
@@ -156,7 +154,7 @@ def test_aliases_cannot_blow_a_file_up(cli, tmp_path):
     file.write_text("\n".join(["l0: &l0 x", *levels]))
     assert "the limit" in cli("workspace", "apply", file).err
     file.write_text("workspaces: &w\n- {name: a, children: *w}\n")
-    assert "holds itself" in cli("workspace", "apply", file).err
+    assert "inside itself" in cli("workspace", "apply", file).err
 
 
 @pytest.mark.parametrize("text", ["%YAML 1.3\n---\na: 1", r'a: "\U00110000"', r'a: "\UFFFFFFFF"'])

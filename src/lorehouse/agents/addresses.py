@@ -32,7 +32,7 @@ class StoreAddress:
         """The caller's choice, else the project's, else `connect`'s, else the configured one."""
         try:
             configured = files.configuration()
-        except ValueError as error:
+        except (ValueError, InvalidInputError) as error:
             path = home_folder() / "config.toml"
             raise InvalidInputError(f"cannot read {path}: {error}") from None
         configured.setdefault("db", str(default_store()))

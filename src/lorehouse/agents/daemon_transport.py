@@ -11,6 +11,7 @@ from lorehouse import errors
 from lorehouse.agents import files, link
 from lorehouse.agents.addresses import StoreAddress, default_store
 from lorehouse.core import notices
+from lorehouse.errors import InvalidInputError
 from lorehouse.records import as_json
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def read_if_open(address: StoreAddress, operation: str, arguments: Mapping[str, 
     if address.project is None:
         try:
             configured = files.configuration()
-        except (OSError, ValueError):  # Opening the store will say what is wrong.
+        except (OSError, ValueError, InvalidInputError):  # Opening the store will say why.
             return None
         if address.token or configured.get("token"):
             return None

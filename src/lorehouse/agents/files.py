@@ -123,8 +123,10 @@ def configuration() -> dict[str, Any]:
     """`config.toml` as written: neither checked, nor overridden by this process's environment."""
     import tomllib
 
+    from lorehouse.text.encodings import decode
+
     try:
-        return tomllib.loads((home_folder() / "config.toml").read_text(encoding="utf-8-sig"))
+        return tomllib.loads(decode((home_folder() / "config.toml").read_bytes()))
     except FileNotFoundError:
         return {}
 

@@ -12,6 +12,7 @@ import typer
 from lorehouse import limits
 from lorehouse.errors import InvalidInputError, LimitError
 from lorehouse.records.memories import LabelFilters, Names, help_of
+from lorehouse.text.encodings import decode
 
 
 def option(flags: str, metavar: str | None, about: str, **settings: Any) -> Any:
@@ -125,9 +126,9 @@ def text_from(words: list[str] | None) -> str:
     if len(data) == most:
         raise LimitError(f"the text is longer than the limit of {limits.TEXT_CHARS:,} characters")
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\n")
-    except UnicodeError as error:
-        raise InvalidInputError(f"standard input is not UTF-8: {error}") from None
+        return decode(data).replace("\r\n", "\n").rstrip("\n")
+    except InvalidInputError as error:
+        raise InvalidInputError(f"standard input: {error}") from None
 
 
 def json_from(flag: str, text: str | None) -> Any:

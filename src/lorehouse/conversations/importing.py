@@ -1,6 +1,5 @@
 """Import an assistant's memory files from Python."""
 
-import io
 import os
 from collections.abc import Callable
 
@@ -10,7 +9,7 @@ from lorehouse.memories.file_names import Names
 from lorehouse.paths import OPT_OUT, has_opted_out, user_path
 from lorehouse.people.memory_files import ASSISTANT, NAMES, USER, entries, known_name, note_fields
 from lorehouse.records import Added
-from lorehouse.text.encodings import encoding_of
+from lorehouse.text.encodings import decode
 
 
 def import_memory_files(
@@ -45,9 +44,8 @@ def import_memory_files(
     results, faults, names = {}, [], Names()
     for path, name in found:
         try:
-            data = path.read_bytes()
-            text = data.decode(encoding_of(io.BytesIO(data)))
-        except (OSError, UnicodeError) as error:
+            text = decode(path.read_bytes())
+        except (OSError, InvalidInputError) as error:
             faults.append(f"cannot read {path}: {error}")
             continue
         shared = note_fields(name, user, assistant)

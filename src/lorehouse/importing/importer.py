@@ -34,7 +34,7 @@ class Importer:
 
     For a store that does not exist yet, `memory` is a function that makes it, which is called only
     once there is something to store; on a dry run it gives None. `sync` retires the notes of files
-    that are gone from the given folders.
+    that are gone from the given folders. `encoding` is the code page of files not in Unicode.
 
     `memory_for` sorts the transcripts in a coding agent's history folder. Given where a
     conversation was held, it gives that project's memory, or None to leave the file out.
@@ -44,6 +44,7 @@ class Importer:
     scope: str | None = None
     session: str | None = None
     day_first: bool | None = None
+    encoding: str | None = None
     dry_run: bool = False
     sync: bool = False
     memory_for: Callable[[transcripts.Origin], Client | None] | None = None
@@ -57,6 +58,12 @@ class Importer:
         """Bad input is reported and passed over. A store that refuses or fails raises."""
         # A wrong option is then one error, not one for every file.
         checked(Turn, {"text": "-", "session": self.session})
+        try:
+            b"-".decode(self.encoding or "ascii", "replace")
+        except (LookupError, ValueError):
+            raise InvalidInputError(
+                f"{self.encoding!r} is no encoding; name one like cp1250"
+            ) from None
         if self.scope is not None and isinstance(self.memory, Client):
             self.memory.add_turns([], scope=self.scope, dry_run=True)
         given = [(path, list(find_sources(path))) for path in paths]
@@ -64,7 +71,7 @@ class Importer:
         self.report.dry_run, self.report.total_files = self.dry_run, len(every)
         self._bytes, self._bytes_done = sum(map(_size, every)) or 1, 0
         shared: dict[str, Any] = {"session": self.session, "day_first": self.day_first}
-        shared |= {"names": self._names, "run_cache": {}}
+        shared |= {"names": self._names, "run_cache": {}, "code_page": self.encoding}
         for path, found in given:
             top = None if isinstance(path, Upload) else user_path(path)
             in_history = cache(partial(transcripts.is_history, top or Path()))
@@ -72,7 +79,7 @@ class Importer:
                 if isinstance(one, Problem):
                     self._fail(self._begin(one.file), one)
                 else:
-                    self._take(replace(one, **shared), in_history)
+                    self._take(replace(one, code_pages_read=set(), **shared), in_history)
         if self.sync:
             named = (user_path(path) for path, _ in given if path and not isinstance(path, Upload))
             self._retire_deleted([path.resolve() for path in named if path.is_dir()])
@@ -101,6 +108,7 @@ class Importer:
                 self.report.files += 1
                 file.format = route[0].name
                 self._import(source, self._read(source, route[0]), route[1], file)
+                file.encoding = ", ".join(sorted(source.code_pages_read)) or None
             elif source.found_in_folder:
                 file.skipped = route
                 self.report.skipped_files += 1

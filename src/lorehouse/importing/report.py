@@ -35,6 +35,8 @@ class FileReport(Counts):
     name: str
     format: str | None = None
     """What the file was taken for. None if it was not read."""
+    encoding: str | None = None
+    """The code page in which it was read. None for Unicode."""
     skipped: str | None = None
     """Why a file in a folder was passed over."""
     samples: list[str] = field(default_factory=list)

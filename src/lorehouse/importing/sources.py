@@ -54,7 +54,7 @@ class Source:
 
     `name` is for messages. `label`, "folder/file", is what memories keep as their source: it is
     the same from any working folder. `session` is the user's name for a conversation that has
-    none, and `day_first` says how to read 03/04/2026.
+    none, `day_first` says how to read 03/04/2026, and `code_page` how to read what is not Unicode.
     """
 
     path: Path
@@ -64,6 +64,7 @@ class Source:
     is_upload: bool = False
     session: str | None = None
     day_first: bool | None = None
+    code_page: str | None = None
     content: bytes | None = field(default=None, repr=False)
     """Of an upload or a pipe. It is not yet redacted, so it is held in memory."""
     archive: Mapping[Path, Callable[[], IO[bytes]]] | None = field(default=None, repr=False)
@@ -71,6 +72,8 @@ class Source:
     names: Names = field(default_factory=Names, repr=False)
     run_cache: dict[object, Any] = field(default_factory=dict, repr=False)
     """For what many files of one import need, such as Slack's list of users."""
+    code_pages_read: set[str] = field(default_factory=set, repr=False)
+    """Of this file, and of the members and lists that are read with it."""
     cache: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -110,7 +113,7 @@ class Source:
 
     def text(self) -> TextIO:
         """Bytes that are not text come through as surrogates, so that one line fails, not all."""
-        return io.TextIOWrapper(self.binary(), encoding=self._encoding, errors="surrogateescape")
+        return io.TextIOWrapper(self.binary(), encoding=self.encoding, errors="surrogateescape")
 
     def lines(self) -> Iterator[str]:
         """One that is longer than the limit comes in several pieces."""
@@ -148,9 +151,13 @@ class Source:
         return Problem(self.name, line, str(getattr(cause, "strerror", None) or cause))
 
     @cached_property
-    def _encoding(self) -> str:
+    def encoding(self) -> str:
         with self.binary() as file:
-            return encoding_of(file)
+            found = encoding_of(file)
+        if found.startswith("utf"):
+            return found
+        self.code_pages_read.add(self.code_page or found)
+        return self.code_page or found
 
     @cached_property
     def _writes_day_first(self) -> bool | None:

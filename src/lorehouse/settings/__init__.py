@@ -19,6 +19,7 @@ from lorehouse.settings.sections import (
     ServerSettings,
     TelemetrySettings,
 )
+from lorehouse.text.encodings import decode
 
 
 class Settings(BaseSettings):
@@ -113,6 +114,6 @@ def _suggestion(name: str) -> str:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
-    except (OSError, ValueError) as error:
+        return tomllib.loads(decode(path.read_bytes())) if path.exists() else {}
+    except (OSError, ValueError, InvalidInputError) as error:
         raise InvalidInputError(f"cannot read {path}: {error}") from error

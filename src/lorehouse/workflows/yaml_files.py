@@ -18,15 +18,16 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from lorehouse.errors import InvalidInputError
+from lorehouse.text.encodings import decode
 
 Where = tuple[str | int, ...]
 Model = TypeVar("Model", bound=BaseModel)
 
-UNMARKED_ERRORS = (AssertionError, ValueError, OverflowError)
+_UNMARKED_ERRORS = (AssertionError, ValueError, OverflowError)
 """What the parser raises for an unknown %YAML version, or an escape that is no character."""
 FILE_BYTES = 500_000
 DEPTH = 40
-_EXPANDED_SIZE = 2_000_000
+_EXPANSION = 4
 _NODE_SIZE = 20
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
@@ -109,14 +110,21 @@ def options_of(annotation: Any) -> set[str]:
     return set().union(*map(options_of, get_args(annotation)))
 
 
-def read(path: Path, findings: Findings) -> list[YamlDocument]:
-    """The file's documents that are not empty. None of them, if it has a fault."""
+def read(
+    path: Path, findings: Findings, most_bytes: int = FILE_BYTES, *, as_written: bool = False
+) -> list[YamlDocument]:
+    """The file's documents that are not empty. None of them, if it has a fault.
+
+    If `as_written`, numbers and booleans stay text.
+    """
     try:
         with path.open("rb") as file:
-            content = file.read(FILE_BYTES + 1)
-        if len(content) > FILE_BYTES:
-            raise InvalidInputError(f"{path}: is larger than the limit of {FILE_BYTES:,} bytes")
-        return list(_Builder(path, content, findings).documents())
+            data = file.read(most_bytes + 1)
+        if len(data) > most_bytes:
+            raise InvalidInputError(f"is larger than the limit of {most_bytes:,} bytes")
+        content = decode(data)
+        builder = _Builder(path, content, findings, most_bytes * _EXPANSION, as_written)
+        return list(builder.documents())
     except OSError as error:
         findings.faults.append(f"{path}: cannot be read: {error.strerror}")
     except MarkedYAMLError as error:
@@ -125,26 +133,31 @@ def read(path: Path, findings: Findings) -> list[YamlDocument]:
             f"{path}:{line}: is not valid YAML: {error.problem}{_unseen(content)}"
         )
     except ReaderError as error:
-        findings.faults.append(f"{path}: is not UTF-8 text: {error.reason}, at {error.position}")
-    except UNMARKED_ERRORS as error:
-        findings.faults.append(f"{path}: is not valid YAML: {error}")
+        findings.faults.append(f"{path}: is not valid YAML: {error.reason}, at {error.position}")
+    except FileFaultsError as error:
+        findings.faults += error.faults
     except InvalidInputError as error:
-        findings.faults.append(str(error))
+        findings.faults.append(f"{path}: {error}")
+    except _UNMARKED_ERRORS as error:
+        findings.faults.append(f"{path}: is not valid YAML: {error}")
     return []
 
 
-def _unseen(content: bytes) -> str:
+def _unseen(content: str) -> str:
     """A hint about a tab or a no-break space, which the parser reports only lines later."""
-    found = re.search(rb"(?m)(?:^ *|:|^ *-)(\t|\xc2\xa0)", content)
+    found = re.search(r"(?m)(?:^ *|:|^ *-)(\t|\xa0)", content)
     if found is None:
         return ""
-    line = content.count(b"\n", 0, found.start()) + 1
-    blank = "a tab" if found[1] == b"\t" else "a no-break space"
+    line = content.count("\n", 0, found.start()) + 1
+    blank = "a tab" if found[1] == "\t" else "a no-break space"
     return f"; line {line} has {blank} where YAML needs a space"
 
 
 class _Builder:
-    def __init__(self, path: Path, content: bytes, findings: Findings) -> None:
+    def __init__(
+        self, path: Path, content: str, findings: Findings, most_size: int, as_written: bool
+    ) -> None:
+        self._most_size, self._as_written = most_size, as_written
         self._path = path
         self._findings = findings
         self._events = YAML(typ="safe", pure=True).parse(content)
@@ -172,7 +185,7 @@ class _Builder:
         before = self._size
         self._size += _NODE_SIZE + len(getattr(event, "value", ""))
         if isinstance(event, events.ScalarEvent):
-            value, height = _scalar(event), 0
+            value, height = _scalar(event, self._as_written), 0
         elif isinstance(event, events.SequenceStartEvent):
             items = [self._node(one, (*where, n)) for n, one in enumerate(self._members())]
             value, height = [one[0] for one in items], max((one[1] for one in items), default=0)
@@ -187,7 +200,7 @@ class _Builder:
             raise self._refusal(event, f"the alias *{event.anchor} is unknown, or inside itself")
         value, height, size = self._anchors[event.anchor]
         self._size += size
-        if self._size > _EXPANDED_SIZE or len(where) + height > DEPTH:
+        if self._size > self._most_size or len(where) + height > DEPTH:
             raise self._refusal(event, "its aliases expand past the limit of size or depth")
         return value, height
 
@@ -218,14 +231,16 @@ class _Builder:
             yield event
 
     def _refusal(self, event: Any, cause: str) -> InvalidInputError:
-        return InvalidInputError(f"{self._path}:{event.start_mark.line + 1}: {cause}")
+        return FileFaultsError([f"{self._path}:{event.start_mark.line + 1}: {cause}"])
 
 
-def _scalar(event: events.ScalarEvent) -> Any:
+def _scalar(event: events.ScalarEvent, as_written: bool) -> Any:
     text: str = event.value
     if event.style or event.tag:
         # JSON writes a character past U+FFFF as two escapes, which the parser leaves apart.
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if as_written:
+        return None if _CONSTANTS.get(text.lower(), text) is None else text
     if text.lower() in _CONSTANTS:
         return _CONSTANTS[text.lower()]
     if _INTEGER.fullmatch(text):

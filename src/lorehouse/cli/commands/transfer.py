@@ -35,6 +35,9 @@ def import_files(
     day_first: Annotated[
         bool | None, option("--day-first/--month-first", None, "How to read 03/04/2026.")
     ] = None,
+    encoding: Annotated[
+        str | None, option("--encoding", "NAME", "Of files that are not Unicode, such as cp1250.")
+    ] = None,
     sync: Annotated[
         bool, option("--sync", None, "Also retire the notes of files deleted from these folders.")
     ] = False,
@@ -70,6 +73,7 @@ def import_files(
                 scope=scope,
                 session=session,
                 day_first=day_first,
+                encoding=encoding,
                 dry_run=dry_run,
                 sync=sync and not is_new,
                 memory_for=None if is_directed else sorter.memory_for,
@@ -78,7 +82,8 @@ def import_files(
                 on_problem=output.note,
                 on_progress=on_progress,
             ).run(paths)
-        run.report(report, "\n".join([*(_by_file(report) if dry_run else ()), _summary(report)]))
+        lines = [*(_by_file(report) if dry_run else ()), _summary(report)]
+        run.report(report, "\n".join([*lines, *(() if encoding else _code_pages(report))]))
         for folder, name in sorter.without_repository().items():
             output.warning(
                 f"{folder} is gone, and of no known repository; "
@@ -140,10 +145,18 @@ def _progress() -> Iterator[Callable[["ImportReport"], None]]:
 def _by_file(report: "ImportReport") -> Iterator[str]:
     for file in report.by_file:
         if file.format:
-            yield f"{file.name}: {file.format}; {file.added:,} new{_details(file)}"
+            page = f", in {file.encoding}" if file.encoding else ""
+            yield f"{file.name}: {file.format}{page}; {file.added:,} new{_details(file)}"
             yield from (f"    {sample}" for sample in file.samples)
         else:
             yield f"{file.name}: {f'skipped; {file.skipped}' if file.skipped else 'failed'}"
+
+
+def _code_pages(report: "ImportReport") -> Iterator[str]:
+    for page in sorted({file.encoding for file in report.by_file if file.encoding}):
+        first, *others = (file.name for file in report.by_file if file.encoding == page)
+        names = f"{first} and {len(others):,} more" if others else first
+        yield f"Read {names} as {page}. If letters are wrong, give --encoding, such as cp1250."
 
 
 def _summary(report: "ImportReport") -> str:

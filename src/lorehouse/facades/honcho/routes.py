@@ -16,6 +16,7 @@ from lorehouse.memories.honcho_ids import honcho_forget_workspace
 from lorehouse.records import Memory, checked
 from lorehouse.records.fields import is_blank
 from lorehouse.records.people import UNOBSERVED, Observing, Session
+from lorehouse.text.encodings import decode
 from lorehouse.text.redaction import redact
 from lorehouse.web.errors import TooLargeError
 from lorehouse.web.requests import parse_json
@@ -258,13 +259,12 @@ def _text_of(file: UploadFile) -> str:
     data = file.file.read(_FILE_BYTES + 1)
     if len(data) > _FILE_BYTES:
         raise TooLargeError(f"file: is larger than {_FILE_BYTES // 2**20} MB, the limit")
-    refusal = InvalidInputError("file: only UTF-8 text is read; this is not supported")
+    if data.startswith(b"%PDF-"):
+        raise InvalidInputError("file: only text is read; PDF is not supported")
     try:
-        text = data.decode("utf-8-sig")
-    except UnicodeError:
-        raise refusal from None
-    if text.startswith("%PDF-") or "\0" in text:
-        raise refusal
+        text = decode(data)
+    except InvalidInputError as error:
+        raise InvalidInputError(f"file: {error}") from None
     if is_blank(text):
         raise InvalidInputError("file: is empty")
     return text

@@ -160,6 +160,7 @@ function drawReport(one, report, isPreview) {
       told.map(([what, n]) => h("span", `${number(n)} ${what}`)),
       report.failed > 0 && h("span.bad", count(report.failed, "problem")),
       !told.length && !report.failed && h("span", "Nothing to add"),
+      report.by_file.map(({ encoding }) => encoding && h("span", `read as ${encoding}`)),
     ],
     report.by_file
       .flatMap((file) => file.samples)
