@@ -11,7 +11,7 @@ from lorehouse.core.call import Call
 from lorehouse.core.engine import Core
 from lorehouse.errors import NotFoundError, RateLimitError
 from lorehouse.records.resources import BufferResource
-from lorehouse.store import buffers
+from lorehouse.store import buffer_definitions
 
 _MINUTE = 60.0
 
@@ -29,7 +29,7 @@ _lock = threading.Lock()
 
 def admit(call: Call, resource_id: str) -> BufferResource:
     check_rate_limit(call, resource_id)
-    definition = buffers.definition(call.reader, call.caller.id, resource_id)
+    definition = buffer_definitions.definition(call.reader, call.caller.id, resource_id)
     if definition is None:
         raise NotFoundError(
             f"workspace {call.caller.name!r} has no buffer resource {resource_id!r} defined"

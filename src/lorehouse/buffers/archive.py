@@ -10,8 +10,9 @@ from lorehouse.memories import erasure, storing
 from lorehouse.memories.batches import add_turns
 from lorehouse.memories.cleaning import clean_label
 from lorehouse.records.buffers import BufferMessage
-from lorehouse.store import buffers, memories, namespaces
-from lorehouse.store.buffers import SOURCE, Window, role_of, session_of, speaker_of
+from lorehouse.store import buffer_archive, memories, namespaces
+from lorehouse.store.buffer_archive import SOURCE, role_of, session_of, speaker_of
+from lorehouse.store.buffers import Window
 from lorehouse.store.database import chunks
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import MemoryRow
@@ -38,7 +39,7 @@ def add(call: Call, window: Window, messages: Sequence[BufferMessage]) -> dict[s
 
 
 def _backdate(call: Call, stored: Sequence[MemoryRow]) -> None:
-    buffers.backdate_flushed(call.tx, [one.row for one in stored])
+    buffer_archive.backdate_flushed(call.tx, [one.row for one in stored])
     (counters,) = namespaces.read(call.tx, [local_namespace(call)])
     first = min(one.at for one in stored)
     storing.schedule_sweep(call, counters, memories.expiry(None, first, counters.retention))

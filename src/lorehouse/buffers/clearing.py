@@ -13,7 +13,7 @@ from lorehouse.core.operation import operation
 from lorehouse.errors import InvalidInputError
 from lorehouse.records.buffers import KEY_CHARS, BufferCleared, Key
 from lorehouse.records.resources import BufferResource, ResourceId
-from lorehouse.store import buffers, redis
+from lorehouse.store import buffer_archive, buffer_definitions, buffers, redis
 from lorehouse.store.buffers import Window
 
 
@@ -52,7 +52,7 @@ def erase(
     tx = call.tx
     keys = {key}
     if wildcard:
-        flushed = buffers.flushed_keys(tx, local_namespace(call), resource.id)
+        flushed = buffer_archive.flushed_keys(tx, local_namespace(call), resource.id)
         keys = {one for one in flushed if fnmatchcase(one, key)}
         keys.update(windows.matching_keys(call, resource, key))
     locked = buffers.lock_resource(tx, call.caller.id, resource.id, None if wildcard else key)
@@ -63,7 +63,7 @@ def erase(
     copies = [copy for one in sorted(keys) if backup and (copy := _back_up(call, resource, one))]
     archived = archive.erase(call, resource.id, keys)
     if undefine:
-        buffers.undefine(tx, call.caller.id, resource.id)
+        buffer_definitions.undefine(tx, call.caller.id, resource.id)
     for window in living:
         forgetting.add_tombstones(call, window, local_namespace(call))
     buffers.remove(tx, found, local_namespace(call))

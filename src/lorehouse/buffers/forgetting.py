@@ -20,7 +20,7 @@ from lorehouse.memories.cleaning import clean_label, draft
 from lorehouse.memories.filtering import Selection
 from lorehouse.memories.forget_request import ForgetRequest, private_namespaces
 from lorehouse.records.buffers import BufferMessage
-from lorehouse.store import buffers, namespaces, texts, tombstones
+from lorehouse.store import buffer_archive, buffers, namespaces, texts, tombstones
 from lorehouse.store.buffers import Window
 
 logger = logging.getLogger(__name__)
@@ -75,18 +75,18 @@ def _windows(call: Call, request: ForgetRequest, workspace_id: str) -> Iterator[
     if "turn" not in labels.get("kind", ["turn"]):
         return
     for window in buffers.of_workspace(call.reader, workspace_id):
-        session = clean_label(buffers.session_of(window.resource, window.key))
+        session = clean_label(buffer_archive.session_of(window.resource, window.key))
         if session in labels.get("session", [session]):
             yield window
 
 
 def _cut(call: Call, request: ForgetRequest, window: Window) -> _Cut | None:
-    session = buffers.session_of(window.resource, window.key)
+    session = buffer_archive.session_of(window.resource, window.key)
     if request.peer is not None:  # A key is one person's conversation.
-        speaker = clean_label(buffers.speaker_of("user", session))
+        speaker = clean_label(buffer_archive.speaker_of("user", session))
         if request.given_peer == window.key or request.peer == speaker:
             return _Cut(window, window.held)
-        if not request.peer.endswith(buffers.speaker_of("", session)):
+        if not request.peer.endswith(buffer_archive.speaker_of("", session)):
             return None
     bounds = (
         request.peer,
@@ -100,7 +100,7 @@ def _cut(call: Call, request: ForgetRequest, window: Window) -> _Cut | None:
 
     def matches(role: str, text: str, **more: Any) -> bool:
         turn = {"session": session, "text": text, **more}
-        speakers = (role, buffers.speaker_of(role, session))
+        speakers = (role, buffer_archive.speaker_of(role, session))
         return any(request.takes(turn | {"speaker": speaker}) for speaker in speakers)
 
     settings = call.core.settings.buffers
@@ -144,16 +144,16 @@ def _apply(call: Call, cut: _Cut, namespace_id: int) -> None:
 
 def message_fingerprint(call: Call, window: Window, message: BufferMessage) -> bytes:
     """The fingerprint of the turn that a flush makes of it, so one tombstone does for both."""
-    session = buffers.session_of(window.resource, window.key)
+    session = buffer_archive.session_of(window.resource, window.key)
     return draft(
         call,
         message.content,
         kind="turn",
         at=message.at,
         turn_id=message.id,
-        speaker=buffers.speaker_of(message.role, session),
+        speaker=buffer_archive.speaker_of(message.role, session),
         session=session,
-        source=buffers.SOURCE,
+        source=buffer_archive.SOURCE,
     ).fingerprint
 
 

@@ -24,7 +24,14 @@ from lorehouse.memories.cleaning import clean_label, draft
 from lorehouse.records.buffers import MESSAGE_BYTES
 from lorehouse.records.resources import BufferResource
 from lorehouse.settings.sections import EXTRACTING
-from lorehouse.store import buffers, derivations, memories, namespaces
+from lorehouse.store import (
+    buffer_archive,
+    buffer_definitions,
+    buffers,
+    derivations,
+    memories,
+    namespaces,
+)
 from lorehouse.store.buffers import Window
 from lorehouse.store.derivations import Ref
 from lorehouse.store.memories import Draft, WholeMemory
@@ -46,7 +53,7 @@ def rewrite(run: Run) -> None:
         return  # The extractive summary stays.
     with run.core.database.connect() as connection:
         seen = buffers.by_generation(connection, run.key)
-        rules = seen and buffers.definition(connection, seen.workspace_id, seen.resource)
+        rules = seen and buffer_definitions.definition(connection, seen.workspace_id, seen.resource)
     if not (seen and rules and seen.quotes):
         return
     resource = parse(rules)
@@ -68,7 +75,7 @@ def rewrite(run: Run) -> None:
             hide(resource.privacy_policy, reply[:MESSAGE_BYTES]),
             kind="summary",
             at=times.from_micros(max(turn.at for turn in turns)),
-            source=buffers.SOURCE,
+            source=buffer_archive.SOURCE,
             session=turns[0].session,
         )
         for window in buffers.lock_generations(call.tx, [run.key]):
@@ -85,8 +92,8 @@ def _material(
 ) -> tuple[list[WholeMemory], list[WholeMemory]]:
     """The last summary, if there is one, and the messages that were flushed after its own."""
     (counters,) = namespaces.read(call.reader, [namespace_id])
-    session = clean_label(buffers.session_of(window.resource, window.key))
-    newest = partial(buffers.newest_flushed, call.reader, counters, session, call.now)
+    session = clean_label(buffer_archive.session_of(window.resource, window.key))
+    newest = partial(buffer_archive.newest_flushed, call.reader, counters, session, call.now)
     last = newest("summary", limit=1)
     before = memories.fetch(call.reader, last)
     bases = derivations.bases(call.reader, [Ref(namespace_id, one.id) for one in before])
@@ -98,7 +105,9 @@ def _material(
 
 
 def _prompt(before: Sequence[WholeMemory], turns: Sequence[WholeMemory], room: int) -> str:
-    quotes = [summaries.Quote(buffers.role_of(turn.speaker), turn.body.decode()) for turn in turns]
+    quotes = [
+        summaries.Quote(buffer_archive.role_of(turn.speaker), turn.body.decode()) for turn in turns
+    ]
     if sum(count_tokens(one.line) for one in quotes) > room:
         sentences = [part for one in quotes for part in summaries.sentences(one.role, one.text)]
         quotes = summaries.pick_quotes(sentences, [], room)

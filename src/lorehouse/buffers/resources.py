@@ -15,7 +15,7 @@ from lorehouse.memories.cleaning import clean_label
 from lorehouse.records.buffers import Buffer, BufferCleared, BufferFlush, BufferKey, Definition
 from lorehouse.records.fields import PageSize
 from lorehouse.records.resources import BufferResource, ResourceId
-from lorehouse.store import buffers
+from lorehouse.store import buffer_archive, buffer_definitions, buffers
 from lorehouse.store.buffers import Window
 from lorehouse.text.redaction import redact
 
@@ -29,10 +29,10 @@ def buffer_define(call: Call, definition: Definition, *, replace: bool = True) -
     resource = cast(BufferResource, definition)
     check_rate_limit(call, resource.id)
     body = as_stored(resource)
-    old = buffers.definition(call.reader, call.caller.id, resource.id)
+    old = buffer_definitions.definition(call.reader, call.caller.id, resource.id)
     if old is not None and (not replace or old.decode() == body):
         return False
-    buffers.define(call.tx, call.caller.id, resource.id, body)
+    buffer_definitions.define(call.tx, call.caller.id, resource.id, body)
     if old is not None:
         call.enqueue("erase", local_namespace(call), local_namespace(call))
     return True
@@ -64,7 +64,7 @@ def list_buffers(
     if resource is not None:
         return [_describe(call, admit(call, resource), limit)]
     check_rate_limit(call, None)
-    resources = map(parse, buffers.definitions(call.reader, call.caller.id))
+    resources = map(parse, buffer_definitions.definitions(call.reader, call.caller.id))
     return [_describe(call, one, limit) for one in sorted(resources, key=lambda one: one.id)]
 
 
@@ -89,7 +89,7 @@ def _key(call: Call, resource: BufferResource, window: Window) -> BufferKey:
         token_count=window.token_count,
         fullness=min(1.0, strategies.fullness(resource, window.message_count, window.token_count)),
         archived=window.archived,
-        session=clean_label(buffers.session_of(window.resource, window.key)),
+        session=clean_label(buffer_archive.session_of(window.resource, window.key)),
         discarded=window.discarded,
         flushes=[_flush(**one) for one in window.flushes],
         backend=backend_of(window),

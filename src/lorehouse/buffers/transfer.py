@@ -25,7 +25,7 @@ from lorehouse.records.exports import (
     QuoteRecord,
 )
 from lorehouse.records.resources import BufferResource
-from lorehouse.store import buffers, memories, tombstones
+from lorehouse.store import buffer_archive, buffer_definitions, buffers, memories, tombstones
 from lorehouse.store.buffers import Window
 from lorehouse.store.namespaces import Counters
 from lorehouse.text.redaction import redact
@@ -36,7 +36,7 @@ _KEYS_READ = 200
 
 def _export_resources(call: Call, counters: Counters, after: int | None) -> Numbered:
     if after is None and _is_local(counters):
-        defined = map(json.loads, buffers.definitions(call.reader, counters.lead_id))
+        defined = map(json.loads, buffer_definitions.definitions(call.reader, counters.lead_id))
         for definition in sorted(defined, key=lambda one: str(one["id"])):
             yield 0, {"type": "buffer", "definition": definition}
 
@@ -95,8 +95,10 @@ def _quoted(call: Call, quote: Quote) -> dict[str, Any]:
 def _restore_resources(call: Call, grant: Grant, lines: Sequence[BufferRecord], _: bool) -> None:
     """A resource that this store defines stays as it is."""
     for line in lines:
-        if buffers.definition(call.tx, grant.lead_id, line.definition.id) is None:
-            buffers.define(call.tx, grant.lead_id, line.definition.id, as_stored(line.definition))
+        if buffer_definitions.definition(call.tx, grant.lead_id, line.definition.id) is None:
+            buffer_definitions.define(
+                call.tx, grant.lead_id, line.definition.id, as_stored(line.definition)
+            )
 
 
 def _restore_messages(
@@ -137,10 +139,17 @@ def _add(call: Call, window: Window, lines: Sequence[BufferMessageRecord]) -> bo
 def _restore_keys(call: Call, grant: Grant, lines: Sequence[BufferKeyRecord], _: bool) -> None:
     """After the memories, into which a summary points. A summary that is here stays."""
     with call.acting_as(grant.lead_id):
-        sessions = [clean_label(buffers.session_of(line.resource, line.key)) for line in lines]
+        sessions = [
+            clean_label(buffer_archive.session_of(line.resource, line.key)) for line in lines
+        ]
         archived: dict[str, set[str]] = defaultdict(set)
         for one in memories.having(call.tx, local_namespace(call), "session", sessions):
-            if one.kind == "turn" and one.source == buffers.SOURCE and one.session and one.turn_id:
+            if (
+                one.kind == "turn"
+                and one.source == buffer_archive.SOURCE
+                and one.session
+                and one.turn_id
+            ):
                 archived[one.session].add(one.turn_id)
         for line, session in zip(lines, sessions, strict=True):
             window = _lock(call, line)
@@ -195,7 +204,7 @@ def _lock(call: Call, line: BufferMessageRecord | BufferKeyRecord) -> Window:
 
 
 def _resource(call: Call, window: Window) -> BufferResource:
-    definition = buffers.definition(call.tx, window.workspace_id, window.resource)
+    definition = buffer_definitions.definition(call.tx, window.workspace_id, window.resource)
     if definition is None:
         raise InvalidInputError(
             f"the buffer resource {window.resource!r} is in neither this store nor the export"

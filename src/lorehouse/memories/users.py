@@ -15,7 +15,7 @@ from lorehouse.memories.transfer.exporting import export
 from lorehouse.records import Forgotten, Page, User
 from lorehouse.records.fields import Label, PageSize
 from lorehouse.records.users import UserId, caller_id, is_user
-from lorehouse.store import buffers, namespaces, subspaces
+from lorehouse.store import buffer_definitions, namespaces, subspaces
 
 
 @operation(READ, name="users", for_users=False)
@@ -65,7 +65,7 @@ def find_ids(call: Call, request: ForgetRequest, selection: Selection) -> Matche
 
     def erase() -> None:
         for id in reached if request.is_everything else ():
-            buffers.undefine(call.tx, id)
+            buffer_definitions.undefine(call.tx, id)
         subspaces.unlist_empty_users(call.tx, reached.values())
 
     is_search = (request.phrase or request.peer) and not (reached or request.scopes)

@@ -4,7 +4,7 @@ from functools import cache
 
 from lorehouse.memories.cleaning import clean_label
 from lorehouse.memories.forget_request import ForgetRequest
-from lorehouse.store import buffers, members
+from lorehouse.store import buffer_archive, members
 from lorehouse.store.database import Connection
 from lorehouse.store.people import unobserved
 from lorehouse.text.english import is_assistant
@@ -37,9 +37,9 @@ def sessions_of(connection: Connection, namespace_id: int, request: ForgetReques
             people -= unobserved(connection, namespace_id, session)
         if not people:
             own.append(session)
-    for resource, session in buffers.flushed_sessions(connection, namespace_id):
+    for resource, session in buffer_archive.flushed_sessions(connection, namespace_id):
         is_possible = session.endswith(key) or MARK_START in session
-        if is_possible and session == clean_label(buffers.session_of(resource, key)):
+        if is_possible and session == clean_label(buffer_archive.session_of(resource, key)):
             own.append(session)
     return list(dict.fromkeys(own))
 

@@ -1,4 +1,4 @@
-"""The rows of buffers, and the messages of those that the store holds itself."""
+"""The windows of buffers, and the messages of those that the store holds itself."""
 
 import json
 import uuid
@@ -17,17 +17,14 @@ from sqlalchemy import (
     update,
 )
 
-from lorehouse.records.users import USER_MARK, is_user, workspace_of
+from lorehouse.records.users import USER_MARK
 from lorehouse.settings.sections import BufferSettings
-from lorehouse.store import jobs, redis, texts
+from lorehouse.store import buffer_definitions, jobs, redis, texts
 from lorehouse.store.database import chunks, insert_new
-from lorehouse.store.filters import MemoryFilter
-from lorehouse.store.namespaces import Counters
 from lorehouse.store.rows import read_all, read_first
 from lorehouse.store.schema import memory
 from lorehouse.store.schema.buffers import buffer_messages, buffer_resources, buffer_windows
 
-SOURCE = "buffer"
 SWEEP_JOB = "buffer_sweep"
 SUMMARY_JOB = "buffer_summary"
 
@@ -50,12 +47,6 @@ _GET = (
     .where(_message.number >= bindparam("start"), _message.number < bindparam("stop"))
     .order_by(_message.number)
 )
-_DEFINITIONS = (
-    select(_text.body)
-    .join_from(buffer_resources, memory.texts, _text.id == _resource.text_id)
-    .where(_resource.workspace_id == bindparam("workspace_id"))
-)
-_DEFINITION = _DEFINITIONS.where(_resource.id == bindparam("id"))
 
 
 @dataclass(kw_only=True)
@@ -102,68 +93,6 @@ class Window:
     def empty(self) -> None:
         self.first, self.tokens, self.size, self.expires_at = self.next, 0, 0, None
         self.quotes, self.summary_tokens = [], 0
-
-
-def session_of(resource_id: str, key: str) -> str:
-    """Where a key's flushed messages are in long-term memory."""
-    return f"buffer:{resource_id}:{key}"
-
-
-def speaker_of(role: str, session: str) -> str:
-    """Who a flushed message is from. A role alone would make one person of all keys' users."""
-    return f"{role}@{session.removeprefix('buffer:')}"
-
-
-def role_of(speaker: str | None) -> str:
-    return (speaker or "user").partition("@")[0]
-
-
-def flushed_sessions(connection: Connection, namespace_id: int) -> list[tuple[str, str]]:
-    """Each session that a key has flushed to, after its resource's id."""
-    turn = memory.memories.c
-    flushed = select(turn.session).where(
-        turn.namespace_id == namespace_id, turn.session.startswith("buffer:")
-    )
-    return [(one.split(":")[1], one) for one in connection.scalars(flushed.distinct())]
-
-
-def flushed_keys(connection: Connection, namespace_id: int, resource: str) -> list[str]:
-    """The keys with messages in long-term memory. After an import, some have no window."""
-    turn, prefix = memory.memories.c, session_of(resource, "")
-    flushed = select(turn.session).where(
-        turn.namespace_id == namespace_id,
-        turn.source == SOURCE,
-        func.substr(turn.session, 1, len(prefix)) == prefix,
-    )
-    return [session.removeprefix(prefix) for session in connection.scalars(flushed.distinct())]
-
-
-def newest_flushed(
-    connection: Connection,
-    counters: Counters,
-    session: str,
-    now: int,
-    kind: str,
-    *,
-    limit: int,
-    after: int = 0,
-) -> Sequence[int]:
-    """The last rows of a key's flushed messages or of its summaries, above the row `after`."""
-    flushed = memory.memories.c
-    chosen = select(flushed.row).where(
-        *MemoryFilter(labels={"session": [session], "kind": [kind]}, now=now).visible(counters),
-        flushed.source == SOURCE,
-        flushed.subject.is_(None),
-        flushed.row > after,
-    )
-    return connection.scalars(chosen.order_by(flushed.row.desc()).limit(limit)).all()
-
-
-def backdate_flushed(tx: Connection, rows: Sequence[int]) -> None:
-    """Retention counts from when a message entered its window, not from its flush."""
-    turn = memory.memories.c
-    for some in chunks(rows):
-        tx.execute(update(memory.memories).where(turn.row.in_(some)).values(created_at=turn.at))
 
 
 def find(
@@ -361,26 +290,8 @@ def remove_workspace(tx: Connection, workspace_id: str) -> None:
     names = memory.namespaces.c
     local = select(names.id).where(names.name == f"workspace:{workspace_id}").with_for_update()
     namespace_id = tx.scalars(local).one()
-    undefine(tx, workspace_id)
+    buffer_definitions.undefine(tx, workspace_id)
     remove(tx, windows, namespace_id)
-
-
-def definition(connection: Connection, workspace_id: str, id: str) -> bytes | None:
-    """An end user has its workspace's resources, but for any that it defines itself."""
-    body: bytes | None = connection.scalar(_DEFINITION, {"workspace_id": workspace_id, "id": id})
-    if body is None and is_user(workspace_id):
-        return definition(connection, workspace_of(workspace_id), id)
-    return body
-
-
-def definitions(connection: Connection, workspace_id: str) -> Sequence[bytes]:
-    named = _DEFINITIONS.add_columns(_resource.id)
-    found = {
-        id: body
-        for owner in dict.fromkeys((workspace_of(workspace_id), workspace_id))
-        for body, id in connection.execute(named, {"workspace_id": owner})
-    }
-    return list(found.values())
 
 
 def inheriting_users(connection: Connection, workspace_id: str, id: str) -> Sequence[str]:
@@ -393,19 +304,6 @@ def inheriting_users(connection: Connection, workspace_id: str, id: str) -> Sequ
         _window.workspace_id.not_in(own),
     )
     return connection.scalars(theirs.distinct().order_by(_window.workspace_id)).all()
-
-
-def define(tx: Connection, workspace_id: str, id: str, body: str) -> None:
-    row = {"workspace_id": workspace_id, "id": id, "text_id": texts.put(tx, body)}
-    while not insert_new(tx, buffer_resources, row):
-        undefine(tx, workspace_id, id)
-
-
-def undefine(tx: Connection, workspace_id: str, id: str | None = None) -> None:
-    statement = delete(buffer_resources).where(_resource.workspace_id == workspace_id)
-    if id is not None:
-        statement = statement.where(_resource.id == id)
-    texts.erase(tx, tx.scalars(statement.returning(_resource.text_id)).all())
 
 
 def _lock(tx: Connection, *conditions: ColumnElement[bool]) -> list[Window]:

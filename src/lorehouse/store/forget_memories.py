@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
 from lorehouse.records.memories import Names
-from lorehouse.store import buffers, memories
+from lorehouse.store import buffer_archive, memories
 from lorehouse.store.database import chunks
 from lorehouse.store.filters import Conditions, MemoryFilter
 from lorehouse.store.memories import MemoryRow, WholeMemory, column
@@ -98,7 +98,7 @@ def _matching(wanted: MemoryFilter) -> Conditions:
     matching = replace(wanted, labels=labels).matching()
     if speakers:
         roles = (func.substr(column.speaker, 1, len(one) + 1) == f"{one}@" for one in speakers)
-        flushed = (column.source == buffers.SOURCE) & or_(*roles)
+        flushed = (column.source == buffer_archive.SOURCE) & or_(*roles)
         matching.append(column.speaker.in_(speakers) | flushed)
     return matching
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from lorehouse.records.origins import HONCHO
-from lorehouse.store import buffers, extraction, memories
+from lorehouse.store import buffer_archive, extraction, memories
 from lorehouse.store.filters import Conditions, MemoryFilter
 from lorehouse.store.memories import column
 from lorehouse.store.namespaces import Counters
 
 _HIDDEN = (
     (column.kind == "turn")
-    | func.coalesce(column.source, "").in_((HONCHO, extraction.SOURCE, buffers.SOURCE))
+    | func.coalesce(column.source, "").in_((HONCHO, extraction.SOURCE, buffer_archive.SOURCE))
     | (column.tags == memories.join_tags([HONCHO])) & column.subject.is_not(None)
 )
 

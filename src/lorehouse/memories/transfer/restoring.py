@@ -35,8 +35,8 @@ from lorehouse.records.memories import NAMES
 from lorehouse.records.origins import GuessedOrigins
 from lorehouse.records.users import is_user
 from lorehouse.store import (
+    buffer_archive,
     buffer_facts,
-    buffers,
     memories,
     namespaces,
     plugin_namespaces,
@@ -195,8 +195,8 @@ def _draft(call: Call, record: MemoryRecord, everywhere: bool) -> Draft:
         expires_at=record.expires_at,
         **{name: getattr(record, name) for name in NAMES},
     )
-    if made.source == buffers.SOURCE and made.speaker in buffer_facts.ROLES and made.session:
-        made.speaker = buffers.speaker_of(str(made.speaker), made.session)
+    if made.source == buffer_archive.SOURCE and made.speaker in buffer_facts.ROLES and made.session:
+        made.speaker = buffer_archive.speaker_of(str(made.speaker), made.session)
     made.created_at = times.to_micros(record.created_at)
     if not everywhere and made.created_at > call.now + times.DAY:  # It would outlast any retention.
         raise InvalidInputError(f"memory {record.id}: created_at is in the future")

@@ -24,7 +24,7 @@ from lorehouse.records.fields import (
 )
 from lorehouse.records.resources import Options, Ratio, ResourceId, Strategy
 from lorehouse.statements import recalling
-from lorehouse.store.buffers import SOURCE, session_of
+from lorehouse.store.buffer_archive import SOURCE, session_of
 from lorehouse.workflows.tasks.base import Checker, OrTemplate, Step, Task, TaskContext, TaskError
 from lorehouse.workflows.templates import TemplateError, is_template, parse
 from lorehouse.workflows.templates.library import Structure, to_json, to_text
