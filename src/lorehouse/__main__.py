@@ -1,21 +1,33 @@
 """The `lorehouse` executable. It imports only what the chosen command needs."""
 
+import atexit
 import gc
+import os
 import sys
-from collections.abc import Sequence
 
 from lorehouse.cli.table import COMMANDS, command_name
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: list[str] | None = None) -> int:
     """With no `arguments`, this is the whole of the process."""
     if arguments is not None:
         return _run(list(arguments))
-    # Imports make many objects and no garbage, and an exit need not look for any.
-    gc.set_threshold(50_000)
-    status = _run(sys.argv[1:])
-    gc.freeze()
-    return status
+    # Imports make many objects and no garbage, so the first collection comes after them.
+    gc.set_threshold(300_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
+    status: list[int] = []
+    atexit.register(_leave, status)
+    status.append(_run(sys.argv[1:]))
+    return status[0]
+
+
+def _leave(status: list[int]) -> None:
+    """Skip freeing every module, once all threads and all the other exit handlers have ended."""
+    if status:
+        for stream in (sys.stdout, sys.stderr):
+            if stream and not stream.closed:
+                stream.flush()
+        os._exit(status[0])
 
 
 def _run(arguments: list[str]) -> int:

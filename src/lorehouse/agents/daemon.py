@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import signal
 import socket
 import sys
@@ -10,10 +11,11 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lorehouse.agents import failures, files, link
+from lorehouse.agents import failures, files, hook, link
 from lorehouse.agents.addresses import Access, StoreAddress, address_of
 from lorehouse.agents.capture import Capture, is_behind
 from lorehouse.agents.conversations import Conversation, Note
@@ -39,6 +41,8 @@ _LOOK_SECONDS = 0.2
 _BEHIND = "earlier conversations are still being taken in, so some memories may be missing"
 _CLOSE_SECONDS = 3
 _REQUEST_SECONDS = 10
+# How long a hook that wants no context waits for its note to be left.
+_NOTE_SECONDS = 0.3
 
 
 class Daemon:
@@ -106,13 +110,6 @@ class Daemon:
                 self._accept()
 
     def _answer(self, connection: socket.socket) -> None:
-        def send(answer: dict[str, Any]) -> bool:
-            try:
-                connection.sendall(json.dumps(answer).encode() + b"\n")
-            except (ConnectionError, TimeoutError):
-                return False
-            return True
-
         request: dict[str, Any] = {}
         try:
             connection.settimeout(_REQUEST_SECONDS)
@@ -120,27 +117,28 @@ class Daemon:
                 line = incoming.readline()
             if line.endswith(b"\n"):  # If not, the caller gave up.
                 request = json.loads(line)
-                self._dispatch(request, send)
+                self._dispatch(request, connection)
         except Exception as error:  # noqa: BLE001 - it goes to the caller, who reports it
-            if not isinstance(error, LorehouseError):
-                files.log(traceback.format_exc())
-            send({"error": failures.cause_of(error), "kind": type(error).__name__})
+            _send(connection, _as_answer(error))
         finally:
             connection.close()
             self._active_at = time.monotonic()
             self._answering.discard(threading.current_thread())
-        if request.get("do") in ("inject", "wake"):
+        if request.get("do") in ("hook", "inject", "wake"):
             self._request_pass()
         if request.get("note", {}).get("event") == "start" and not self._leaving:
             self._warm(request["note"])
 
-    def _dispatch(self, request: dict[str, Any], send: Send) -> None:
+    def _dispatch(self, request: dict[str, Any], connection: socket.socket) -> None:
+        send = partial(_send, connection)
         if request["installed_at"] > self._installed_at or self._surroundings() != self._identity:
             self._leave()
         if self._leaving:
             send({"restarting": True})
         elif self._fault:
             raise self._fault
+        elif request["do"] == "hook":
+            self._hook(request, connection)
         elif request["do"] == "inject":
             self._inject(request["note"], request["prompt"], request["patience"], send)
         elif request["do"] == "run":
@@ -149,6 +147,36 @@ class Daemon:
             send(self._read(request))
         else:
             send({"version": __version__})
+
+    def _hook(self, request: dict[str, Any], connection: socket.socket) -> None:
+        """The other end of `relay`. With no output from here, the hook handles the event itself."""
+        given = {name: bytes.fromhex(value) for name, value in request["hex"].items()}
+        client, db, token, timeout = (
+            os.fsdecode(given[name]) for name in ("client", "db", "token", "timeout")
+        )
+        try:
+            event = hook.Event(client, db or None, token or None, given["payload"])
+            patience = hook.patience(timeout) if event.wants_context else _NOTE_SECONDS
+            if not (event.means_the_same_anywhere() and _send(connection, patience)):
+                return
+            if note := event.take_note():
+                hook.leave(note)
+        except (LorehouseError, OSError, ValueError):  # The hook meets it too, and reports it.
+            return
+        if not (note and event.wants_context):
+            _send(connection, {})
+            return
+
+        def send(answer: dict[str, Any]) -> bool:
+            # A failure must not count as told, or as over, if the hook has stopped waiting.
+            is_waiting = _write(connection, b" ")
+            return is_waiting and _send(connection, event.output(note["project"], answer))
+
+        request["note"] = note
+        try:
+            self._inject(note, event.prompt, patience, send)
+        except Exception as error:  # noqa: BLE001 - it goes to the user
+            send(_as_answer(error))
 
     def _inject(self, note: Note, prompt: str, patience: float, send: Send) -> None:
         conversation = Conversation.load(Conversation.path_for(note))
@@ -264,6 +292,25 @@ class Daemon:
         if capture.added:
             self._active_at = time.monotonic()
         return noted
+
+
+def _send(connection: socket.socket, answer: object) -> bool:
+    return _write(connection, json.dumps(answer).encode() + b"\n")
+
+
+def _write(connection: socket.socket, data: bytes) -> bool:
+    """False if the caller has gone."""
+    try:
+        connection.sendall(data)
+    except (ConnectionError, TimeoutError):
+        return False
+    return True
+
+
+def _as_answer(error: Exception) -> dict[str, Any]:
+    if not isinstance(error, LorehouseError):
+        files.log(traceback.format_exc())
+    return {"error": failures.cause_of(error), "kind": type(error).__name__}
 
 
 def _result(client: Callable[[], Client], request: dict[str, Any]) -> dict[str, Any]:

@@ -1,16 +1,17 @@
-"""What a hook does: leave a note of work, and ask for context. It never fails its client."""
+"""What a hook does: leave a note of work, and ask for context. It never fails its client.
+
+A running daemon does this for the hook (see `relay`). With none, the hook's process does.
+"""
 
 from __future__ import annotations
 
 import json
 import os
 import re
-import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
-from lorehouse.agents import failures, files, link, off_record, repositories
+from lorehouse.agents import failures, files, link, off_record, relay, repositories
 from lorehouse.errors import InvalidInputError, LorehouseError
 from lorehouse.paths import user_path
 
@@ -39,100 +40,122 @@ EVENTS = {
 _PATIENCE_SECONDS = 3.0
 
 
-def run(client: str, db: str | None, token: str | None) -> None:
-    if files.inside_extractor():
-        return
+class Event:
+    """A hook's payload. Reading it changes nothing."""
+
+    def __init__(self, client: str, db: str | None, token: str | None, payload: bytes) -> None:
+        if client not in EVENTS:
+            known = ", ".join(EVENTS)
+            raise InvalidInputError(f"the client must be one of {known}, not {client!r}")
+        self._client, self._db, self._token, self._fields = client, db, token, _parsed(payload)
+        self.name, self.prompt = self._text("hook_event_name"), self._text("prompt")
+        self.kind = EVENTS[client].get(self.name)
+        self.wants_context = self.kind in ("start", "prompt")
+
+    def means_the_same_anywhere(self) -> bool:
+        """False if a path in it depends on the hook's own working folder or HOME."""
+        is_store_named_in_full = not self._db or "://" in self._db or self._db.startswith("/")
+        is_in_home = self._text("transcript_path").startswith("~")
+        return self._text("cwd").startswith("/") and is_store_named_in_full and not is_in_home
+
+    def take_note(self) -> dict[str, Any] | None:
+        """What capture needs to know. None if the event is of no use, or off the record."""
+        client, event = self._client, self.kind
+        if event is None:
+            return None
+        folder = Path(self._text("cwd").replace("\0", "") or ".").resolve()
+        root, source = files.project_root(folder), self._text("source")[:20]
+        session, transcript = self._text("session_id"), self._text("transcript_path")
+        if agent := self._text("agent_id"):
+            # A subagent comes with its parent's session, but has a context of its own, and so its
+            # own record of what it was told. Its prompts are another model's: nothing is captured.
+            session, transcript = f"{session}/{agent}", ""
+        path = transcript and str(folder / user_path(transcript))
+        moved = event == "start" and source != "compact"
+        if not off_record.passes(client, path, event, folder, root, moved=moved):
+            return None
+        return {
+            "client": client,
+            "event": event,
+            "source": source,
+            "session": _session(session or transcript),
+            "transcript": path,
+            "project": str(root),
+            "key": repositories.key_of(folder),
+            "db": self._db and files.absolute(self._db),
+            "token": self._token,
+            "at": time.time(),
+        }
+
+    def output(self, project: str, answer: dict[str, Any]) -> dict[str, Any]:
+        """What the client is given, once it is known that the daemon's `answer` came in time."""
+        output: dict[str, Any] = {}
+        if answer.get("context"):
+            injected = {"hookEventName": self.name, "additionalContext": answer["context"]}
+            output["hookSpecificOutput"] = injected
+        try:
+            if "error" in answer:
+                failures.report("recall", answer["error"], project)
+            else:
+                failures.resolve("recall", project)
+            untold = failures.take_untold(project)
+            if not untold and "error" not in answer:
+                failures.resolve("hook")
+        except OSError as error:  # With nowhere to note that the user was told, they are each time.
+            untold = [f"its folder cannot be written: {error}"]
+        return output | _telling(untold) if untold else output
+
+    def _text(self, name: str) -> str:
+        value = self._fields.get(name)
+        return value if isinstance(value, str) else ""
+
+
+def run(client: str, db: str | None, token: str | None, payload: bytes, waited: float) -> bytes:
+    """Handle an event in the hook's own process, which has `waited` for `relay` already."""
+    output: dict[str, Any] = {}
     try:
-        output = _handle(client, db, token)
+        if not files.inside_extractor():
+            output = _handle(Event(client, db, token, payload), waited)
     except Exception as error:  # noqa: BLE001 - whatever it is, the conversation must go on
-        output = {}
         try:
             failures.report("hook", failures.cause_of(error))
         except OSError:
             output = _telling([f"its folder cannot be written: {failures.cause_of(error)}"])
-    if output:
-        with suppress(BrokenPipeError):  # The client has stopped waiting.
-            os.write(sys.stdout.fileno(), json.dumps(output).encode() + b"\n")
+    return json.dumps(output).encode() + b"\n"
 
 
-def _handle(client: str, db: str | None, token: str | None) -> dict[str, Any]:
-    if client not in EVENTS:
-        raise InvalidInputError(f"the client must be one of {', '.join(EVENTS)}, not {client!r}")
-    payload = _payload()
-    name = _text(payload, "hook_event_name")
-    event = EVENTS[client].get(name)
-    folder = Path(_text(payload, "cwd").replace("\0", "") or ".").resolve()
-    if event is None:
+def _handle(event: Event, waited: float) -> dict[str, Any]:
+    if (note := event.take_note()) is None:
         return {}
-    root, source = files.project_root(folder), _text(payload, "source")[:20]
-    session, transcript = _text(payload, "session_id"), _text(payload, "transcript_path")
-    if agent := _text(payload, "agent_id"):
-        # A subagent comes with its parent's session, but has a context of its own, and so its own
-        # record of what it was told. Its prompts are another model's, so nothing is captured.
-        session, transcript = f"{session}/{agent}", ""
-    path = transcript and str(folder / user_path(transcript))
-    moved = event == "start" and source != "compact"
-    if not off_record.passes(client, path, event, folder, root, moved=moved):
+    if not event.wants_context:
+        leave(note)
+        link.nudge()
         return {}
-    note = {
-        "client": client,
-        "event": event,
-        "source": source,
-        "session": _session(session or transcript),
-        "transcript": path,
-        "project": str(root),
-        "key": repositories.key_of(folder),
-        "db": db and files.absolute(db),
-        "token": token,
-        "at": time.time(),
-    }
-    if event in ("start", "prompt"):
-        return _answer(name, note, _text(payload, "prompt"))
-    _leave(note)
-    link.nudge()
-    return {}
-
-
-def _answer(name: str, note: dict[str, Any], prompt: str) -> dict[str, Any]:
-    output: dict[str, Any] = {}
     try:
-        try:
-            _leave(note)
-            patience = _patience()
-            request = {"do": "inject", "note": note, "prompt": prompt, "patience": patience}
-            answer = link.ask(request, patience)
-        except (LorehouseError, OSError, ValueError) as error:
-            answer = {"error": failures.cause_of(error)}
-        if answer.get("context"):
-            injected = {"hookEventName": name, "additionalContext": answer["context"]}
-            output["hookSpecificOutput"] = injected
-        if "error" in answer:
-            failures.report("recall", answer["error"], note["project"])
-        else:  # Only here is it known that the answer came in time.
-            failures.resolve("recall", note["project"])
-        untold = failures.take_untold(note["project"])
-        if not untold and "error" not in answer:
-            failures.resolve("hook")
-    except OSError as error:  # With nowhere to note that the user was told, they are each time.
-        untold = [f"its folder cannot be written: {error}"]
-    return output | _telling(untold) if untold else output
+        leave(note)
+        left = patience(os.environ.get(relay.TIMEOUT_VARIABLE)) - waited
+        request = {"do": "inject", "note": note, "prompt": event.prompt, "patience": left}
+        answer = link.ask(request, left)
+    except (LorehouseError, OSError, ValueError) as error:
+        answer = {"error": failures.cause_of(error)}
+    return event.output(note["project"], answer)
 
 
 def _telling(causes: list[str]) -> dict[str, Any]:
     return {"systemMessage": f"Lorehouse: {'; '.join(causes)}. Run `lorehouse doctor`."}
 
 
-def _leave(note: dict[str, Any]) -> None:
+def leave(note: dict[str, Any]) -> None:
     # A prompt's note only repeats its conversation's others, so it need not wait for the disk.
     path = files.state("inbox", f"{time.time_ns()}-{os.getpid()}.json")
     files.write(path, note, durable=note["event"] != "prompt")
 
 
-def _payload() -> dict[str, Any]:
-    if sys.stdin is None or sys.stdin.isatty():
+def _parsed(given: bytes) -> dict[str, Any]:
+    if not given:
         raise InvalidInputError("a hook's payload must come on stdin")
     try:
-        payload = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+        payload = json.loads(given.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"the payload is not valid JSON: {error}") from None
     if not isinstance(payload, dict) or "hook_event_name" not in payload:
@@ -140,19 +163,14 @@ def _payload() -> dict[str, Any]:
     return payload
 
 
-def _text(payload: dict[str, Any], name: str) -> str:
-    value = payload.get(name)
-    return value if isinstance(value, str) else ""
-
-
 def _session(given: str) -> str:
     """The client's own id, if it can be a label."""
     return given if re.fullmatch(r"[!-~]{1,200}", given) else files.keyed("", given).stem
 
 
-def _patience() -> float:
+def patience(variable: str | None) -> float:
     """`hooks.timeout_seconds`, read by hand because the settings take 0.2 s to import."""
-    chosen = os.environ.get("LOREHOUSE_HOOKS__TIMEOUT_SECONDS")
+    chosen = variable
     if not chosen and files.state().with_name("config.toml").exists():
         chosen = files.configuration().get("hooks", {}).get("timeout_seconds")
     return float(chosen or _PATIENCE_SECONDS)

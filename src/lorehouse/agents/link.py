@@ -15,8 +15,8 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from lorehouse import version
 from lorehouse.agents import files
+from lorehouse.agents.relay import installed_at
 from lorehouse.errors import UnavailableError
 from lorehouse.paths import home_folder
 
@@ -40,11 +40,6 @@ def socket_path() -> Path:
     if found.st_uid != os.getuid() or found.st_mode & 0o077 or not stat.S_ISDIR(found.st_mode):
         raise UnavailableError(f"{folder} is not a folder of this user alone; remove it")
     return folder / files.keyed("", str(path.resolve())).with_suffix(".sock").name
-
-
-def installed_at() -> int:
-    """Rises with every upgrade or downgrade, even under a process that is running."""
-    return Path(version.__file__).stat().st_ctime_ns
 
 
 def ask(request: dict[str, Any], patience: float | None) -> dict[str, Any]:
