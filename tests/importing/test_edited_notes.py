@@ -114,3 +114,23 @@ def test_what_was_not_read_whole_or_has_no_path_retires_nothing(memory, vault):
     assert Importer(memory, sync=True).run([vault(plan=damaged)]).retired == 0
     Importer(memory).run([Upload("notes.md", b"Ana's."), Upload("notes.md", b"Bo's.")])
     assert {"At noon.", "Ana's.", "Bo's."} <= set(current(memory))
+
+
+@pytest.mark.parametrize("name", ["plan.md", "USER.md"])
+def test_two_machines_files_of_one_name_stay_apart(client, tmp_path, monkeypatch, name):
+    def save(machine, *lines):
+        monkeypatch.setenv("LOREHOUSE_HOME", str(tmp_path / machine / "home"))
+        (path := tmp_path / machine / "vault" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(f"# {line[0]}\n- {line}\n" for line in lines))
+        if not lines:
+            path.unlink()
+        Importer(client, sync=True).run([path.parent])
+        return " ".join(sorted(text.split()[-1] for text in current(client)))
+
+    assert save("ana", "Monday") == "Monday"
+    assert save("bo", "Mutton") == "Monday Mutton"
+    assert save("bo", "Mince", "Tea") == "Mince Monday Tea"
+    assert save("ana", "March", "June", "April", "Friday") == "April Friday June March Mince Tea"
+    # A copy on a third machine is plainly the same note.
+    assert save("laptop", "May", "June", "April", "Friday") == "April Friday June May Mince Tea"
+    assert save("bo") == "April Friday June May"

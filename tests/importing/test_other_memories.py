@@ -35,10 +35,35 @@ def test_mem0_in_any_form_is_stored_once_for_each_user(load, memory):
     assert reports[0].users == {"ana": 1, "7": 1}
     (ana,), (seven,), (own,) = (one.list() for one in (*map(memory.for_user, ["ana", "7"]), memory))
     assert (ana.kind, ana.content, ana.at.hour, seven.tags) == ("fact", "Likes tea", 10, ["food"])
-    assert own.metadata == {"a": 1, "agent_id": "chef"}
+    assert own.metadata == {"a": 1, "agent_id": "chef", "mem0_id": "3"}
     memory.for_user("ana").forget(ana.id)
     memory.forget_user("7")
     assert load(forms[0], "later.json").forgotten == 2
+
+
+def test_a_later_mem0_export_updates_and_retires(load, memory):
+    def export(day, *texts, **holder):
+        rows = [
+            {"id": n, "memory": text, "user_id": "ana", "updated_at": f"2026-03-0{day}"}
+            for n, text in enumerate(texts, 1)
+            if text
+        ]
+        report = load(json.dumps({"results": rows} | holder), f"{day}.json")
+        return report.added, report.updated, report.retired
+
+    assert export(1, "Lives in Berlin", "Smokes", "Likes tea") == (3, 0, 0)
+    assert export(2, "Moved to Porto", "Smokes", next="?page=2") == (0, 1, 0)
+    assert export(3, None, None, None, "Is from another mem0") == (1, 0, 0)
+    assert export(4, "Moved to Porto", None, "Likes tea") == (0, 0, 2)
+    assert export(1, "Lives in Berlin", "Smokes", "Likes tea") == (0, 0, 0)
+    assert sorted(texts(memory.for_user("ana"))) == ["Likes tea", "Moved to Porto"]
+
+
+def test_a_later_memory_graph_replaces_its_own_facts_and_no_other_graphs(load, memory):
+    load(lines(GRAPH), "memory.json")
+    load(lines([GRAPH[1] | {"name": "Zed"}]), "other/memory.json")
+    load(lines([GRAPH[0] | {"observations": ["Hates tea"]}]), "memory.json")
+    assert sorted(texts(memory)) == ["Ana (person): Hates tea", "Zed (company)"]
 
 
 def test_a_constraint_from_mem0_is_told_unasked(load, memory):

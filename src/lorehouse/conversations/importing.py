@@ -56,9 +56,16 @@ def import_memory_files(
         ]
         label = f"{path.parent.resolve().name}/{path.name}"
         source = label if partial else names.of(path, label)
-        results[path.relative_to(top).as_posix()] = memory.add_document(
-            notes, source=source, subject=shared["subject"], scope=scope, partial=partial
+        added = results[path.relative_to(top).as_posix()] = memory.add_document(
+            notes,
+            source=source,
+            subject=shared["subject"],
+            scope=scope,
+            partial=partial,
+            known_ids=None if partial else names.ids_of(source),
         )
+        if not partial:
+            names.keep_ids(source, added.document_ids)
     if faults:
         raise InvalidInputError(f"{'; '.join(faults)}; any other file was imported")
     return results

@@ -15,7 +15,7 @@ from lorehouse.importing.report import FileReport, ImportReport
 from lorehouse.importing.sources import Problem, Source, Upload, find_sources
 from lorehouse.importing.writer import Writer
 from lorehouse.limits import PAGE_ITEMS
-from lorehouse.memories.file_names import Names
+from lorehouse.memories.file_names import Names, without_number
 from lorehouse.paths import OPT_OUT, has_opted_out, user_path
 from lorehouse.people.memory_files import known_name
 from lorehouse.records import Turn, checked
@@ -170,6 +170,7 @@ class Importer:
         writer = Writer(
             memory,
             source.label,
+            self._names,
             file,
             self.report,
             scope=self.scope,
@@ -199,14 +200,21 @@ class Importer:
         """Only a file that was imported on this machine, from one of the folders, and is gone."""
         if not folders or (memory := self._own) is None:
             return
+        tried = set[tuple[str | None, str]]()
         for session, label in _documents(memory, self.scope or "LOCAL"):
-            name = session if session and session.endswith(label) else label
+            is_session = bool(session and session.endswith(label))
+            name = str(session) if is_session else label
+            name = name if self._names.path_of(name) else without_number(name)
+            session, label = (name, label) if is_session else (session, name)
+            if (session, label) in tried:
+                continue
+            tried.add((session, label))
             path = self._names.path_of(name)
             if not path or not any(map(path.is_relative_to, folders)) or not _is_gone(path):
                 continue
             if not self.is_opted_out(path.parent):
                 file = FileReport(name=storable(str(path)), format="deleted note")
-                gone = Entry(Document([], session, is_whole=True), None)
+                gone = Entry(Document([], session, is_whole=True, file=name), None)
                 self._import(Source(path, str(path), label), [gone], lambda: memory, file)
                 self.report.by_file += [file] if file.retired or file.failed else []
 

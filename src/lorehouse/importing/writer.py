@@ -9,6 +9,7 @@ from lorehouse import limits
 from lorehouse.client import Client
 from lorehouse.importing.formats.base import Document, Entry
 from lorehouse.importing.report import FileReport, ImportReport
+from lorehouse.memories.file_names import Names
 from lorehouse.records import Added, Note, Turn
 from lorehouse.records.fields import storable
 from lorehouse.text.redaction import redact
@@ -24,6 +25,7 @@ class Writer:
     memory: Callable[[], Client | None]
     """None for a store that is not there yet, to which everything is new. Only on a dry run."""
     label: str
+    names: Names
     file: FileReport
     report: ImportReport
     scope: str | None
@@ -110,7 +112,7 @@ class Writer:
                 parts, size = [*parts, []], 0
             parts[-1].append(note)
             size += _size(note)
-        memory = self._memory_of(user)
+        memory, file = self._memory_of(user), document.file
         for notes in parts:
             added = Added(added=len(notes))
             if memory is not None:
@@ -121,8 +123,12 @@ class Writer:
                     source=source,
                     scope=self.scope,
                     partial=not document.is_whole or len(parts) > 1,
+                    match_by=document.match_by,
+                    known_ids=self.names.ids_of(file) if file else None,
                     dry_run=self.report.dry_run,
                 )
+                if file:
+                    self.names.keep_ids(file, added.document_ids)
             self._count_added(added, user)
 
     def _count_added(self, added: Added, user: str | None) -> None:

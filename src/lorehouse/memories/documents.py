@@ -4,16 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import count, takewhile
 
 from lorehouse.core.access import WRITE
 from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
 from lorehouse.memories import batches, fingerprints, storing
 from lorehouse.memories.editing import amend
+from lorehouse.memories.file_names import without_number
 from lorehouse.recall.analysis import analyse
 from lorehouse.records import Added, Note
-from lorehouse.records.fields import Label
+from lorehouse.records.fields import Batch, Label
 from lorehouse.store import memories, namespaces
 from lorehouse.store.database import Connection
 from lorehouse.store.memories import Draft, MemoryRow, WholeMemory
@@ -23,6 +24,8 @@ from lorehouse.store.namespaces import Counters
 _ALIKE = 0.5
 # How far from its own place a changed section's earlier version is looked for.
 _NEAR = 25
+# Notes share templates and licences, so it takes this many equal sections for each other one.
+_SAME_NOTE = 3
 
 
 @dataclass
@@ -41,11 +44,16 @@ class _Section:
 
 @dataclass
 class _Plan:
+    name: Draft
+    """A draft with the document's author, session and source."""
+    drafts: list[Draft]
     ids: list[str | None] = field(default_factory=list)
     same: list[tuple[Draft, _Section]] = field(default_factory=list)
     changed: list[tuple[Draft, _Section]] = field(default_factory=list)
     new: list[Draft] = field(default_factory=list)
     removed: list[WholeMemory] = field(default_factory=list)
+    is_older: bool = False
+    """Than the version that is stored."""
 
 
 @operation(WRITE)
@@ -58,6 +66,8 @@ def add_document(
     subject: Label | None = None,
     scope: Label | None = None,
     partial: bool = False,
+    match_by: Label | None = None,
+    known_ids: Batch[Label] | None = None,
     dry_run: bool = False,
 ) -> Added:
     """Store the sections of the document that `source` and `session` name, all or none.
@@ -67,33 +77,101 @@ def add_document(
     A changed section replaces its earlier version, and one that is gone is retired; `history`
     keeps both. If `partial`, the notes are only some of the sections, and are only added. What was
     forgotten stays out, and a correction holds until its section is changed.
+
+    `match_by` names a field of metadata that identifies each note. Then an older version changes
+    nothing, and notes are retired only if at least as many are still there.
+
+    With `known_ids`, the `document_ids` of earlier calls if any, an unlike document of the same
+    name is left alone, and this one is stored as `2/NAME`.
     """
     grant = call.destination(scope)
-    drafts = batches.note_drafts(call, notes, source, session, subject)
+    is_named_by_session = session is not None and session.endswith(source)
+
+    def drafted(notes: batches.Notes, number: int) -> list[Draft]:
+        mark = f"{number}/" * (number > 1)
+        names = (source, f"{mark}{session}") if is_named_by_session else (mark + source, session)
+        return batches.note_drafts(call, notes, *names, subject)
+
+    first, blank = drafted(notes, 1), [Note(text="-", subject=subject)]
     counters = None if dry_run else namespaces.lock_one(call.tx, grant.id)
-    name = batches.note_drafts(call, [Note(text="-", subject=subject)], source, session)[0]
-    plan = _plan(call.reader, grant.id, drafts, name, partial=partial)
+
+    def planned(number: int, *, partial: bool = partial) -> _Plan:
+        plan = _Plan(drafted(blank, number)[0], drafted(notes, number) if number > 1 else first)
+        return _fill(plan, call.reader, grant.id, first, match_by, partial=partial)
+
+    if known_ids is None:
+        plan = planned(1)
+    else:
+        known = memories.having(call.reader, grant.id, "id", known_ids)
+        if number := _number_among(known, drafted(blank, 1)[0]):
+            plan = planned(number)
+        else:
+            whole = ((n, planned(n, partial=False)) for n in count(1))
+            number, plan = next(one for one in whole if _is_free(one[1], bool(known_ids)))
+            plan = planned(number) if partial else plan
     written = [*plan.new, *(made for made, _ in plan.changed)]
     if counters is not None:
-        _carry_out(call, counters, plan, drafts)
+        _carry_out(call, counters, plan)
         batches.note_writes(call, grant, written)
     lasting = [section for made, section in plan.changed if not batches.has_expired(made)]
     updated = sum(section.current is not None for section in lasting)
     answer = batches.answer(plan.ids, written, dry_run=dry_run)
-    return replace(answer, added=answer.added - updated, updated=updated, retired=len(plan.removed))
+    own = [
+        *(one.imported.id for _, one in plan.same if _number_among([one.imported], plan.name) == 1),
+        *(made.id for made in written if not dry_run),
+    ]
+    return replace(
+        answer,
+        added=answer.added - updated,
+        updated=updated,
+        retired=len(plan.removed),
+        document_ids=own[:1] + own[1:][-1:],
+    )
 
 
-def _plan(
-    connection: Connection, namespace_id: int, drafts: list[Draft], name: Draft, *, partial: bool
+def _number_among(rows: Sequence[MemoryRow | WholeMemory], name: Draft) -> int | None:
+    """The number under which one of the rows has this name. It is 1 for the name itself."""
+    for row in rows:
+        for stored, own, is_rest_same in (
+            (row.session, name.session, row.source == name.source),
+            (row.source, name.source, row.session == name.session),
+        ):
+            if is_rest_same and stored == own:
+                return 1
+            if is_rest_same and stored and without_number(stored) == own:
+                return int(stored.partition("/")[0])
+    return None
+
+
+def _is_free(plan: _Plan, was_imported: bool) -> bool:
+    """Whether nothing has the plan's name but what is plainly a version of the same document."""
+    lost = [*plan.removed, *(one.imported for _, one in plan.changed if one.current)]
+    lost = [one for one in lost if not _is_released(one, plan.name)]
+    forgotten = plan.ids.count(None)
+    needed = len(lost) * (_SAME_NOTE if plan.name.session else 1)
+    return len(plan.same) + forgotten >= needed or (was_imported and forgotten > 0)
+
+
+def _fill(
+    plan: _Plan,
+    connection: Connection,
+    namespace_id: int,
+    unnumbered: list[Draft],
+    match_by: str | None,
+    *,
+    partial: bool,
 ) -> _Plan:
-    """`name` is a draft with the document's author, session and source."""
+    drafts, name = plan.drafts, plan.name
     earlier = batches.earlier_writes(connection, namespace_id, drafts)
+    if unnumbered is not drafts:  # A number brings back nothing that was forgotten.
+        plain = batches.earlier_writes(connection, namespace_id, unnumbered)
+        earlier = [(rows, a or b) for (rows, a), (_, b) in zip(earlier, plain, strict=True)]
     own = memories.of_document(connection, namespace_id, name)
     matching = [row for rows, _ in earlier for row in rows]
     sections = _sections(connection, namespace_id, [*own, *matching])
     # A user may have made the same correction in the store and in the document.
     by_current = {one.current.row: row for row, one in sections.items() if one.current}
-    plan, ids, unknown = _Plan(), dict[bytes, str | None](), list[Draft]()
+    ids, unknown = dict[bytes, str | None](), list[Draft]()
     for made, (rows, is_forgotten) in zip(drafts, earlier, strict=True):
         if made.fingerprint in ids:
             continue
@@ -108,14 +186,16 @@ def _plan(
             ids[made.fingerprint] = None
         else:
             unknown.append(made)
-    own_rows = set() if partial else {one.row for one in own}
+    own_rows = set() if partial and not match_by else {one.row for one in own}
     left = [one for one in sections.values() if one.current and one.current.row in own_rows]
-    pairs = _pairs(unknown, left)
+    pairs = _pairs_by(match_by, unknown, left) if match_by else _pairs(unknown, left)
     for number, made in enumerate(unknown):
         if (section := pairs.get(number)) is None:
             plan.new.append(made)
         else:
             (plan.same if _text(section) == made.content else plan.changed).append((made, section))
+    if match_by and any(made.dated and made.at < one.imported.at for made, one in plan.changed):
+        plan.same, plan.changed, plan.is_older = plan.same + plan.changed, [], True
     ids |= {made.fingerprint: section.imported.id for made, section in plan.same}
     plan.ids = [ids[made.fingerprint] for made in drafts]
     found = [section.imported for _, section in (*plan.same, *plan.changed)]
@@ -128,6 +208,8 @@ def _plan(
         # Format 0001 gave all files called docs/README.md one name, and wrote each at one time.
         and (one.imported.created_at in written_at or not _is_released(one.imported, name))
     ]
+    if match_by and (partial or plan.is_older or len(plan.removed) > len(found)):
+        plan.removed = []
     return plan
 
 
@@ -177,6 +259,12 @@ def _pairs(drafts: list[Draft], sections: list[_Section]) -> dict[int, _Section]
     return pairs
 
 
+def _pairs_by(name: str, drafts: list[Draft], sections: list[_Section]) -> dict[int, _Section]:
+    old = {str(id): one for one in sections if (id := memories.metadata_of(one.imported).get(name))}
+    ids = (str(made.metadata.get(name)) for made in drafts)
+    return {number: old.pop(id) for number, id in enumerate(ids) if id in old}
+
+
 def _shape(text: str) -> tuple[list[str], set[str]]:
     """Its headings, and the words under them."""
     lines = text.split("\n")
@@ -193,9 +281,9 @@ def _is_released(stored: WholeMemory, name: Draft) -> bool:
     return stored.fingerprint == fingerprints.released_fingerprint(as_draft)
 
 
-def _carry_out(call: Call, counters: Counters, plan: _Plan, drafts: list[Draft]) -> None:
+def _carry_out(call: Call, counters: Counters, plan: _Plan) -> None:
     for made, section in plan.same:
-        if (whole := section.current) and not section.is_corrected:
+        if (whole := section.current) and not (section.is_corrected or plan.is_older):
             _keep_users_details(made, whole)
             dated = {"at": made.at} if made.dated else {}
             amend(call, counters, whole, tags=made.tags, metadata=made.metadata, **dated)
@@ -210,7 +298,7 @@ def _carry_out(call: Call, counters: Counters, plan: _Plan, drafts: list[Draft])
     for whole in plan.removed:
         storing.end(call, counters, [whole], call.now)
     ids = {made.id for made in (*plan.new, *(made for made, _ in plan.changed))}
-    written = [made for made in drafts if made.id in ids]
+    written = [made for made in plan.drafts if made.id in ids]
     for made in written:
         made.analysis = analyse(made.content, made.at)
     storing.store(call, counters, written)

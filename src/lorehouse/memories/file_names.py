@@ -1,7 +1,8 @@
 """Give each imported file a unique name, which stays the same from import to import.
 
 The first `docs/README.md` keeps that name, and another is `beta/docs/README.md`. The names given
-are listed in the home by their hashes, since a file's name may be a person's.
+are listed in the home by their hashes, since a file's name may be a person's. With each are a few
+ids of its memories, by which a store tells it from another machine's file of that name.
 """
 
 import hashlib
@@ -21,6 +22,7 @@ from lorehouse.memories.forget_request import ForgetRequest
 from lorehouse.paths import home_folder
 
 _LONGEST = 200
+_IDS_KEPT = 16
 # How a folder's path begins once only its hash is kept. No real path starts so.
 _HASHED = "//"
 
@@ -36,12 +38,20 @@ class Names:
 
     def path_of(self, name: str) -> Path | None:
         """Where the file was that got this name, if that is known."""
-        label = "/".join(name.split("/")[-2:])
-        entry = self._given[_hash(label)].get(_hashed(name.removesuffix(label)))
+        label, entry = "/".join(name.split("/")[-2:]), self._entry(name)
         kept: str = entry["above"] if entry else _HASHED
         above = self._seen.get(kept, kept)
         # A label has "?" in place of a character that cannot be stored.
         return None if above.startswith(_HASHED) or "?" in label else Path(above, label)
+
+    def ids_of(self, name: str) -> list[str]:
+        return list(entry["ids"]) if (entry := self._entry(name)) else []
+
+    def keep_ids(self, name: str, ids: list[str]) -> None:
+        if (entry := self._entry(name)) and not set(ids) <= set(entry["ids"]):
+            entry["ids"] = list(dict.fromkeys([*ids, *entry["ids"]]))[:_IDS_KEPT]
+            if not self._read_only:
+                _append(entry)
 
     def of(self, file: Path, label: str) -> str:
         """`label` is the file's last folder and its name."""
@@ -65,7 +75,7 @@ class Names:
         if prefix is None:
             free = (one for one in prefixes if _hashed(one) not in taken)
             prefix = next(free, f"{os.urandom(4).hex()}/")
-        entry["prefix"] = prefix
+        entry |= {"prefix": prefix, "ids": known["ids"] if known else []}
         for name in _FOLDERS:  # What was forgotten is not written out again.
             if known and known[name] == _hashed(entry[name]):
                 entry[name] = known[name]
@@ -75,12 +85,21 @@ class Names:
                 _append(entry)
         return f"{prefix}{label}"
 
+    def _entry(self, name: str) -> Entry | None:
+        label = "/".join(name.split("/")[-2:])
+        return self._given[_hash(label)].get(_hashed(name.removesuffix(label)))
+
     @cached_property
     def _given(self) -> dict[str, dict[str, Entry]]:
         given: dict[str, dict[str, Entry]] = defaultdict(dict)
         for _, entry in _entries():
             given[entry["label"]][_hashed(entry["prefix"])] = entry
         return given
+
+
+def without_number(name: str) -> str:
+    """A store puts `2/` before the name of a document when another has that name."""
+    return re.sub(r"^[1-9][0-9]{0,5}/", "", name)
 
 
 def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> int:
@@ -113,7 +132,8 @@ def _entries() -> Iterator[tuple[re.Match[bytes], Entry]]:
     for line in re.finditer(rb"(?m)^\{.*\}$", _path().read_bytes() if _path().exists() else b""):
         try:
             read = json.loads(line[0])
-            yield line, {name: read[name] for name in ("label", "content", *_FOLDERS)}
+            entry = {name: read[name] for name in ("label", "content", *_FOLDERS)}
+            yield line, entry | {"ids": read.get("ids", [])}
         except (ValueError, KeyError) as error:
             raise StoreError(f"{_path()} is damaged ({error}); mend or remove it") from None
 

@@ -54,6 +54,8 @@ class Added:
     """Earlier sections that the document no longer has."""
     ids: list[str | None] = field(default_factory=list)
     """Each item's memory id, in order. None if it was forgotten; on a dry run, "" if it is new."""
+    document_ids: list[str] = field(default_factory=list, compare=False)
+    """From `add_document`, to give back to it as `known_ids`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ Voice = Literal["person", "agent", "rule", "written", "reported", "document"]
 """A turn is a "person"'s or an "agent"'s. A fact was stored as a "rule", or "written" on purpose,
 or "reported" by an agent or another system, or is from a "document"."""
 
-_REPORTERS = (AGENT_SOURCE, "hermes", "mem0", "mcp-memory")
+_REPORTERS = re.compile(rf"{AGENT_SOURCE}|hermes|mem0(?::.*)?|(?:\d+/)?mcp-memory")
 _MACHINE = re.compile(
     r"(?:\b|_)(?:assistant|agent|bot|ai|llm|tool|search|claude|chatgpt|gpt|codex|gemini|copilot"
     r"|hermes|llama)(?:\b|_)",
@@ -46,4 +46,4 @@ def voice_of(row: WholeMemory) -> Voice | None:
         return "rule"
     if row.source in (None, USER_SOURCE) and not row.subject:
         return "written"
-    return "reported" if row.subject or row.source in _REPORTERS else "document"
+    return "reported" if row.subject or _REPORTERS.fullmatch(row.source or "") else "document"

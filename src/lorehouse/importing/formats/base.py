@@ -1,6 +1,7 @@
 """The interface of an import format, and the helpers that its readers share."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from lorehouse.errors import InvalidInputError
@@ -17,6 +18,9 @@ class Document(NamedTuple):
     session: str | None
     is_whole: bool
     subject: str | None = None
+    file: str | None = None
+    """The `own_label` of its file, if another file may hold a document of the same name."""
+    match_by: str | None = None
 
 
 class Entry(NamedTuple):
@@ -63,6 +67,19 @@ def entry(
         return Entry(checked(model, fields | times), line, user, **beside)
     except InvalidInputError as error:
         return source.problem(line, f"{place}{error}")
+
+
+def documents(found: Iterable[Entry | Problem], **options: Any) -> Iterator[Entry | Problem]:
+    """Gather notes into one document for each user and source. After a fault, none is whole."""
+    notes: dict[tuple[str | None, str | None], list[Note]] = defaultdict(list)
+    for one in found:
+        if isinstance(one, Entry) and isinstance(one.item, Note):
+            notes[one.user, one.source].append(one.item)
+        else:
+            options["is_whole"] &= isinstance(one, Entry)
+            yield one
+    for (user, source), some in notes.items():
+        yield Entry(Document(some, None, **options), 1, user, source)
 
 
 def with_earlier_place(found: Entry | Problem) -> Entry | Problem:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lorehouse.importing.fields import Fields, folded, user_of
-from lorehouse.importing.formats.base import Entry, Format, entry
+from lorehouse.importing.formats.base import Entry, Format, documents, entry
 from lorehouse.importing.json_records import Record, first_objects, listed_records
 from lorehouse.importing.sources import Problem, Source
 from lorehouse.people.memory_files import USER
@@ -30,6 +30,10 @@ def _recognises(source: Source) -> bool:
 
 
 def _read(source: Source) -> Iterator[Entry | Problem]:
+    return documents(_facts(source), is_whole=True, file=source.own_label)
+
+
+def _facts(source: Source) -> Iterator[Entry | Problem]:
     people: set[str] = set()
     for record in listed_records(source, _LISTS):
         if not isinstance(record, Record):

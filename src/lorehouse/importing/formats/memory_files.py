@@ -33,7 +33,8 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
         except InvalidInputError as error:
             yield source.problem(line, error)
             is_whole = False
-    document = Document(notes, source.session, is_whole, shared["subject"])
+    file = source.own_label if source.is_on_disk else None
+    document = Document(notes, source.session, is_whole, shared["subject"], file)
     yield Entry(document, 1, source=source.own_label)
 
 

@@ -74,7 +74,8 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
     yield from (*front.problems, *problems)
     # Under one --session, only their sources tell the files apart.
     label = source.own_label if source.session else source.label
-    document = Document(notes, session, is_whole=source.is_on_disk and not problems)
+    file = source.own_label if source.is_on_disk else None
+    document = Document(notes, session, source.is_on_disk and not problems, file=file)
     yield Entry(document, 1, written.user, source=label)
 
 
