@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Awaitable, Callable
 from functools import cached_property
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
@@ -22,10 +23,32 @@ class Awaiting:
     """A client whose methods are awaited."""
 
 
+class DottedName:
+    """Stands for a package that is not imported yet, and notes what is asked of it."""
+
+    def __init__(self, name: str) -> None:
+        self.__name = name
+
+    def __getattr__(self, part: str) -> DottedName:
+        return DottedName(f"{self.__name}.{part}")
+
+    def __str__(self) -> str:
+        return self.__name
+
+
 class Method(Generic[Params, Result]):
     def __init__(self, operation: Operation[Params, Result]) -> None:
-        self.operation = operation
-        self.__doc__ = operation.function.__doc__
+        """A type checker sees the operation itself. What comes is its `DottedName`."""
+        self._module, _, self._name = str(operation).rpartition(".")
+
+    @cached_property
+    def operation(self) -> Operation[Params, Result]:
+        found: Operation[Params, Result] = getattr(import_module(self._module), self._name)
+        return found
+
+    @property
+    def __doc__(self) -> str | None:  # type: ignore[override]
+        return self.operation.function.__doc__
 
     @cached_property
     def _shown(self) -> inspect.Signature:

@@ -1,172 +1,182 @@
-"""All that a client can do. A `Method` here is a method of each client and a route of the API."""
+"""All that a client can do. A `Method` here is a method of each client and a route of the API.
 
-from typing import Any
+An operation's module is imported when it is first used, since most programs use a few of them.
+"""
 
-from lorehouse.briefing import opening, prompting
-from lorehouse.briefing.context import context
-from lorehouse.briefing.explaining import explain
-from lorehouse.briefing.knowledge import knowledge
-from lorehouse.briefing.surroundings import read_surroundings
-from lorehouse.buffers import clearing, reading, resources, writing
-from lorehouse.client.methods import Method
-from lorehouse.core.draining import drain, list_jobs, retry_jobs
+from typing import TYPE_CHECKING, Any
+
+from lorehouse.client.methods import DottedName, Method
 from lorehouse.core.operation import Operation
-from lorehouse.extraction import requesting
-from lorehouse.memories import (
-    batches,
-    browsing,
-    documents,
-    editing,
-    embedding,
-    forgetting,
-    items,
-    redacting,
-    remembering,
-    upkeep,
-)
-from lorehouse.memories.transfer import exporting, restoring
-from lorehouse.memories.users import export_user, forget_user, list_users
-from lorehouse.people import answering, cloning, facts, peers, profiles, sessions
-from lorehouse.people.context import session_context
-from lorehouse.people.counting import tally
-from lorehouse.people.forgetting import forget_peer
-from lorehouse.statements import choices, recalling
-from lorehouse.statements.item_search import find_items
-from lorehouse.team import monitoring, projects
-from lorehouse.team.activity import log_activity, read_activity
-from lorehouse.team.audit_log import read_audit
-from lorehouse.team.health import check_health
-from lorehouse.team.heartbeats import heartbeat, list_heartbeats
-from lorehouse.team.organisation import apply_organisation
-from lorehouse.team.quotas import list_namespaces, readers, set_limits
-from lorehouse.team.roles import define_role, list_roles, remove_role
-from lorehouse.team.skills import get_skill, list_skills
-from lorehouse.team.tokens import issue_token, list_tokens, revoke_token, rotate_token
-from lorehouse.team.workspaces import (
-    add_workspace,
-    list_workspaces,
-    move_workspace,
-    remove_workspace,
-    update_workspace,
-    whoami,
-)
+
+if TYPE_CHECKING:
+    import lorehouse.briefing.context
+    import lorehouse.briefing.explaining
+    import lorehouse.briefing.knowledge
+    import lorehouse.briefing.opening
+    import lorehouse.briefing.prompting
+    import lorehouse.briefing.surroundings
+    import lorehouse.buffers.clearing
+    import lorehouse.buffers.reading
+    import lorehouse.buffers.resources
+    import lorehouse.buffers.writing
+    import lorehouse.core.draining
+    import lorehouse.extraction.requesting
+    import lorehouse.memories.batches
+    import lorehouse.memories.browsing
+    import lorehouse.memories.documents
+    import lorehouse.memories.editing
+    import lorehouse.memories.embedding
+    import lorehouse.memories.forgetting
+    import lorehouse.memories.items
+    import lorehouse.memories.redacting
+    import lorehouse.memories.remembering
+    import lorehouse.memories.transfer.exporting
+    import lorehouse.memories.transfer.restoring
+    import lorehouse.memories.upkeep
+    import lorehouse.memories.users
+    import lorehouse.people.answering
+    import lorehouse.people.cloning
+    import lorehouse.people.context
+    import lorehouse.people.counting
+    import lorehouse.people.facts
+    import lorehouse.people.forgetting
+    import lorehouse.people.peers
+    import lorehouse.people.profiles
+    import lorehouse.people.sessions
+    import lorehouse.statements.choices
+    import lorehouse.statements.item_search
+    import lorehouse.statements.recalling
+    import lorehouse.team.activity
+    import lorehouse.team.audit_log
+    import lorehouse.team.health
+    import lorehouse.team.heartbeats
+    import lorehouse.team.monitoring
+    import lorehouse.team.organisation
+    import lorehouse.team.projects
+    import lorehouse.team.quotas
+    import lorehouse.team.roles
+    import lorehouse.team.skills
+    import lorehouse.team.tokens
+    import lorehouse.team.workspaces
+else:
+    lorehouse = DottedName("lorehouse")
 
 
 class Operations:
     # Remembering, recalling and looking after a store.
-    remember = Method(remembering.remember)
-    add_turns = Method(batches.add_turns)
-    add_notes = Method(batches.add_notes)
-    add_document = Method(documents.add_document)
-    update = Method(editing.update)
-    pin = Method(editing.pin)
-    forget = Method(forgetting.forget)
-    recall = Method(recalling.recall)
-    context = Method(context)
-    get = Method(browsing.get)
-    count = Method(browsing.count)
-    history = Method(browsing.history)
-    list = Method(recalling.list_memories)
-    put_items = Method(items.put_items)
-    append_items = Method(items.append_items)
-    pop_item = Method(items.pop_item)
-    clear_items = Method(items.clear_items)
-    item_paths = Method(items.item_paths)
-    find_items = Method(find_items)
-    users = Method(list_users)
-    export_user = Method(export_user)
-    forget_user = Method(forget_user)
-    export = Method(exporting.export)
-    restore = Method(restoring.restore)
-    status = Method(upkeep.status)
-    backup = Method(upkeep.backup)
-    reindex = Method(embedding.reindex)
-    redact_stored = Method(redacting.redact_stored)
-    drain = Method(drain)
-    jobs = Method(list_jobs)
-    retry_jobs = Method(retry_jobs)
+    remember = Method(lorehouse.memories.remembering.remember)
+    add_turns = Method(lorehouse.memories.batches.add_turns)
+    add_notes = Method(lorehouse.memories.batches.add_notes)
+    add_document = Method(lorehouse.memories.documents.add_document)
+    update = Method(lorehouse.memories.editing.update)
+    pin = Method(lorehouse.memories.editing.pin)
+    forget = Method(lorehouse.memories.forgetting.forget)
+    recall = Method(lorehouse.statements.recalling.recall)
+    context = Method(lorehouse.briefing.context.context)
+    get = Method(lorehouse.memories.browsing.get)
+    count = Method(lorehouse.memories.browsing.count)
+    history = Method(lorehouse.memories.browsing.history)
+    list = Method(lorehouse.statements.recalling.list_memories)
+    put_items = Method(lorehouse.memories.items.put_items)
+    append_items = Method(lorehouse.memories.items.append_items)
+    pop_item = Method(lorehouse.memories.items.pop_item)
+    clear_items = Method(lorehouse.memories.items.clear_items)
+    item_paths = Method(lorehouse.memories.items.item_paths)
+    find_items = Method(lorehouse.statements.item_search.find_items)
+    users = Method(lorehouse.memories.users.list_users)
+    export_user = Method(lorehouse.memories.users.export_user)
+    forget_user = Method(lorehouse.memories.users.forget_user)
+    export = Method(lorehouse.memories.transfer.exporting.export)
+    restore = Method(lorehouse.memories.transfer.restoring.restore)
+    status = Method(lorehouse.memories.upkeep.status)
+    backup = Method(lorehouse.memories.upkeep.backup)
+    reindex = Method(lorehouse.memories.embedding.reindex)
+    redact_stored = Method(lorehouse.memories.redacting.redact_stored)
+    drain = Method(lorehouse.core.draining.drain)
+    jobs = Method(lorehouse.core.draining.list_jobs)
+    retry_jobs = Method(lorehouse.core.draining.retry_jobs)
 
     # Statements, and users' corrections of them.
-    statements = Method(choices.list_statements)
-    add_rule = Method(choices.add_rule)
-    dismiss = Method(choices.dismiss)
-    mark_outdated = Method(choices.mark_outdated)
-    mark_current = Method(choices.mark_current)
-    correct_statement = Method(choices.correct_statement)
+    statements = Method(lorehouse.statements.choices.list_statements)
+    add_rule = Method(lorehouse.statements.choices.add_rule)
+    dismiss = Method(lorehouse.statements.choices.dismiss)
+    mark_outdated = Method(lorehouse.statements.choices.mark_outdated)
+    mark_current = Method(lorehouse.statements.choices.mark_current)
+    correct_statement = Method(lorehouse.statements.choices.correct_statement)
 
     # Workspaces, access, audit and activity.
-    whoami = Method(whoami)
-    workspaces = Method(list_workspaces)
-    add_workspace = Method(add_workspace)
-    update_workspace = Method(update_workspace)
-    move_workspace = Method(move_workspace)
-    remove_workspace = Method(remove_workspace)
-    apply_organisation = Method(apply_organisation)
-    tokens = Method(list_tokens)
-    issue_token = Method(issue_token)
-    rotate_token = Method(rotate_token)
-    revoke_token = Method(revoke_token)
-    roles = Method(list_roles)
-    define_role = Method(define_role)
-    remove_role = Method(remove_role)
-    namespaces = Method(list_namespaces)
-    readers = Method(readers)
-    set_limits = Method(set_limits)
-    audit = Method(read_audit)
-    activity = Method(read_activity)
-    log_activity = Method(log_activity)
-    heartbeat = Method(heartbeat)
-    heartbeats = Method(list_heartbeats)
-    skills = Method(list_skills)
-    skill = Method(get_skill)
-    migrate = Method(upkeep.migrate)
+    whoami = Method(lorehouse.team.workspaces.whoami)
+    workspaces = Method(lorehouse.team.workspaces.list_workspaces)
+    add_workspace = Method(lorehouse.team.workspaces.add_workspace)
+    update_workspace = Method(lorehouse.team.workspaces.update_workspace)
+    move_workspace = Method(lorehouse.team.workspaces.move_workspace)
+    remove_workspace = Method(lorehouse.team.workspaces.remove_workspace)
+    apply_organisation = Method(lorehouse.team.organisation.apply_organisation)
+    tokens = Method(lorehouse.team.tokens.list_tokens)
+    issue_token = Method(lorehouse.team.tokens.issue_token)
+    rotate_token = Method(lorehouse.team.tokens.rotate_token)
+    revoke_token = Method(lorehouse.team.tokens.revoke_token)
+    roles = Method(lorehouse.team.roles.list_roles)
+    define_role = Method(lorehouse.team.roles.define_role)
+    remove_role = Method(lorehouse.team.roles.remove_role)
+    namespaces = Method(lorehouse.team.quotas.list_namespaces)
+    readers = Method(lorehouse.team.quotas.readers)
+    set_limits = Method(lorehouse.team.quotas.set_limits)
+    audit = Method(lorehouse.team.audit_log.read_audit)
+    activity = Method(lorehouse.team.activity.read_activity)
+    log_activity = Method(lorehouse.team.activity.log_activity)
+    heartbeat = Method(lorehouse.team.heartbeats.heartbeat)
+    heartbeats = Method(lorehouse.team.heartbeats.list_heartbeats)
+    skills = Method(lorehouse.team.skills.list_skills)
+    skill = Method(lorehouse.team.skills.get_skill)
+    migrate = Method(lorehouse.memories.upkeep.migrate)
 
     # What coding agents' hooks ask for.
-    prompt_context = Method(prompting.prompt_context)
-    opening_context = Method(opening.opening_context)
-    project_workspace = Method(projects.project_workspace)
+    prompt_context = Method(lorehouse.briefing.prompting.prompt_context)
+    opening_context = Method(lorehouse.briefing.opening.opening_context)
+    project_workspace = Method(lorehouse.team.projects.project_workspace)
 
     # Facts that an LLM distils from turns.
-    extract = Method(requesting.extract)
+    extract = Method(lorehouse.extraction.requesting.extract)
 
     # Peers, sessions, profiles and questions.
-    save_peer = Method(peers.save_peer)
-    get_peer = Method(peers.get_peer)
-    list_peers = Method(peers.list_peers)
-    forget_peer = Method(forget_peer)
-    save_session = Method(sessions.save_session)
-    get_session = Method(sessions.get_session)
-    list_sessions = Method(sessions.list_sessions)
-    clone_session = Method(cloning.clone_session)
-    forget_session = Method(sessions.forget_session)
-    session_context = Method(session_context)
-    observe = Method(facts.observe)
-    set_card = Method(facts.set_card)
-    profile = Method(profiles.profile)
-    ask = Method(answering.ask)
+    save_peer = Method(lorehouse.people.peers.save_peer)
+    get_peer = Method(lorehouse.people.peers.get_peer)
+    list_peers = Method(lorehouse.people.peers.list_peers)
+    forget_peer = Method(lorehouse.people.forgetting.forget_peer)
+    save_session = Method(lorehouse.people.sessions.save_session)
+    get_session = Method(lorehouse.people.sessions.get_session)
+    list_sessions = Method(lorehouse.people.sessions.list_sessions)
+    clone_session = Method(lorehouse.people.cloning.clone_session)
+    forget_session = Method(lorehouse.people.sessions.forget_session)
+    session_context = Method(lorehouse.people.context.session_context)
+    observe = Method(lorehouse.people.facts.observe)
+    set_card = Method(lorehouse.people.facts.set_card)
+    profile = Method(lorehouse.people.profiles.profile)
+    ask = Method(lorehouse.people.answering.ask)
 
     # Bounded windows of recent messages.
-    buffers = Method(resources.list_buffers)
-    buffer_define = Method(resources.buffer_define)
-    buffer_remove = Method(resources.buffer_remove)
-    buffer_read = Method(reading.buffer_read)
-    buffer_write = Method(writing.buffer_write)
-    buffer_append = Method(writing.buffer_append)
-    buffer_delete = Method(clearing.buffer_delete)
-    buffer_flush = Method(writing.buffer_flush)
-    buffer_health = Method(reading.buffer_health)
-    buffer_clear = Method(clearing.buffer_clear)
-    buffer_stats = Method(reading.buffer_stats)
+    buffers = Method(lorehouse.buffers.resources.list_buffers)
+    buffer_define = Method(lorehouse.buffers.resources.buffer_define)
+    buffer_remove = Method(lorehouse.buffers.resources.buffer_remove)
+    buffer_read = Method(lorehouse.buffers.reading.buffer_read)
+    buffer_write = Method(lorehouse.buffers.writing.buffer_write)
+    buffer_append = Method(lorehouse.buffers.writing.buffer_append)
+    buffer_delete = Method(lorehouse.buffers.clearing.buffer_delete)
+    buffer_flush = Method(lorehouse.buffers.writing.buffer_flush)
+    buffer_health = Method(lorehouse.buffers.reading.buffer_health)
+    buffer_clear = Method(lorehouse.buffers.clearing.buffer_clear)
+    buffer_stats = Method(lorehouse.buffers.reading.buffer_stats)
 
     # What the inspector shows beyond the other reads.
-    knowledge = Method(knowledge)
-    explain = Method(explain)
-    tally = Method(tally)
-    surroundings = Method(read_surroundings)
-    permissions = Method(monitoring.permissions)
-    health = Method(check_health)
-    traffic = Method(monitoring.traffic)
-    changes = Method(monitoring.changes)
+    knowledge = Method(lorehouse.briefing.knowledge.knowledge)
+    explain = Method(lorehouse.briefing.explaining.explain)
+    tally = Method(lorehouse.people.counting.tally)
+    surroundings = Method(lorehouse.briefing.surroundings.read_surroundings)
+    permissions = Method(lorehouse.team.monitoring.permissions)
+    health = Method(lorehouse.team.health.check_health)
+    traffic = Method(lorehouse.team.monitoring.traffic)
+    changes = Method(lorehouse.team.monitoring.changes)
 
 
 def every_operation() -> dict[str, Operation[..., Any]]:
