@@ -189,6 +189,31 @@ def test_chatgpts_saved_memories_are_facts_unless_their_prompt_was_forgotten(loa
     assert facts == [("Lives in Köln.", "user", "c1")]
 
 
+def test_what_chatgpt_has_since_deleted_is_retired(load, memory):
+    def chat(id, *messages):
+        at = 1_700_000_000 + int(id)
+        nodes = [node(None, "assistant", text, at=at, recipient="bio") for text in messages]
+        return {"id": id, "mapping": dict(enumerate(nodes))}
+
+    def facts(*chats):
+        files = {f"conversations-00{n}.json": json.dumps([one]) for n, one in enumerate(chats)}
+        assert not load(zipped(files), "export.zip").failed
+        return sorted(one.content for one in memory.list(kind="fact"))
+
+    saved = ["User has a cat.", "User is shopping for a new oven.", "User lives in Köln."]
+    assert facts(first := chat("1", *saved)) == saved
+    request = chat("3", "Forget that the user is shopping for an oven.", "Forget life in Porto.")
+    assert facts(request, first) == saved[::2]
+    held = {"model_set_context": "1. [2023-11-14]. Lives in Köln.\n\n2. Shops for a new oven."}
+    shown = {
+        "id": "2",
+        "create_time": 1_700_000_002,
+        "mapping": {"m": {"message": {"content": held}}},
+    }
+    assert facts(first, shown, request, chat("4", saved[0])) == saved[::2]
+    assert [one.session for one in memory.list(kind="fact") if "cat" in one.content] == ["4"]
+
+
 def test_claudes_inline_thinking_and_markup_are_dropped(load, stored):
     text = 'Here.\n<antThinking>Hm</antThinking>\n<antArtifact title="P">\nA poem.\n</antArtifact>'
     said = [{"uuid": who, "sender": who, "text": text} for who in ("human", "assistant")]

@@ -83,7 +83,9 @@ def test_a_record_past_the_limit(load, monkeypatch):
     long = json.dumps({"text": "x" * 999})
     report = load(f"{ONE}\n{long}\n{TWO}")
     assert (report.added, [problem.line for problem in report.problems]) == (2, [2])
-    (problem,) = load(f"[\n{ONE},\n{long}]", "chat.json").problems
+    tricky = json.dumps({"text": '\\"]}x' * 200, "more": [{}]})
+    (problem,) = (report := load(f"[\n{ONE},\n{tricky},{TWO}]", "b.json")).problems
+    assert report.added == 2
     assert (problem.line, "limit of 200" in problem.cause) == (3, True)
 
 

@@ -21,6 +21,7 @@ _ASIDES = ("//", "```")
 _NOT_SPACE = re.compile(r"\S")
 # Telegram writes a control character as \x0B, which JSON does not allow.
 _BYTE_ESCAPE = re.compile(r"\\x(?=[01][0-9A-Fa-f])")
+_STRUCTURE = re.compile(r'(?s)\\.?|["\[\]{}]')
 # People paste tabs and line breaks into strings.
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -199,6 +200,24 @@ class _Cursor:
                 self._move(end)
                 return value
 
+    def skip_value(self) -> None:
+        """Pass over a text, array or object, however long, without holding it."""
+        depth, in_text = 0, False
+        while True:
+            end = len(self._buffer)
+            for found in _STRUCTURE.finditer(self._buffer, self._at):
+                if found[0] == "\\":  # What it escapes is in the next chunk.
+                    end -= 1
+                elif found[0] == '"':
+                    in_text = not in_text
+                elif not in_text:
+                    depth += 1 if found[0] in "[{" else -1
+                if depth == 0 and not in_text:
+                    return self._move(found.end())
+            self._move(end)
+            if not self._fill():
+                raise json.JSONDecodeError("the file ends early", "", 0)
+
     def _move(self, to: int) -> None:
         self.line += self._buffer.count("\n", self._at, to)
         self._at = to
@@ -240,8 +259,14 @@ class _Walk:
             yield self.source.problem(cursor.line, cause)
 
     def _elements(self, holder: dict[str, Any] | None) -> Iterator[Record | Problem]:
-        for line in self.cursor.members("[]"):
-            yield self._decoded(Record(self.cursor.value(), line, holder), self.cursor.last_text)
+        for number, line in enumerate(self.cursor.members("[]"), 1):
+            try:
+                value = self.cursor.value()
+            except LimitError as error:
+                self.cursor.skip_value()
+                yield self.source.problem(line, f"item {number}: {error}")
+            else:
+                yield self._decoded(Record(value, line, holder), self.cursor.last_text)
 
     def _object(self, *, is_inner: bool = False) -> Iterator[Record | Problem]:
         cursor, texts, streamed = self.cursor, [], is_inner

@@ -19,13 +19,13 @@ from lorehouse.importing.formats import (
     whatsapp,
 )
 from lorehouse.importing.formats.base import Entry, Format
+from lorehouse.importing.formats.chatgpt_memory import CONVERSATIONS
 from lorehouse.importing.json_records import json_records
 from lorehouse.importing.sources import Problem, Source, check_unpacked_size
 
-_CONVERSATIONS = re.compile(r"conversations(?:[-_]\d+)?\.json")
 # The members that are read, by name. No others are opened, but for Slack's lists.
 _FORMATS = {
-    _CONVERSATIONS: chatgpt_claude.FORMATS,
+    CONVERSATIONS: chatgpt_claude.FORMATS,
     re.compile(r"\d{4}-\d\d-\d\d\.json"): (slack.FORMAT,),
     re.compile(r"memories(?:/[^/]+)?\.json"): (claude_memory.FORMAT, mem0.FORMAT),
     re.compile(r"result\.json"): (telegram.FORMAT,),
@@ -70,7 +70,7 @@ def _read(source: Source) -> Iterator[Entry | Problem | Format]:
                     yield format
                     yield from format.read(member)
                 elif member.suffix == ".json":
-                    is_export |= _CONVERSATIONS.fullmatch(member.path.name) is not None
+                    is_export |= CONVERSATIONS.fullmatch(member.path.name) is not None
                     yield from _unreadable(member)
         if not is_export:
             yield source.problem(None, _NOTHING)

@@ -13,7 +13,8 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, model_validator
 
 from lorehouse.errors import InvalidInputError
 from lorehouse.importing.fields import as_object, first
-from lorehouse.importing.formats.base import Entry, Format, entry, with_earlier_place
+from lorehouse.importing.formats import chatgpt_memory
+from lorehouse.importing.formats.base import Document, Entry, Format, entry, with_earlier_place
 from lorehouse.importing.json_records import Record, first_objects, json_records
 from lorehouse.importing.sources import Problem, Source
 from lorehouse.people.memory_files import USER
@@ -100,17 +101,24 @@ def _chatgpt(value: object, source: Source, line: int, place: str) -> Iterator[E
                 if isinstance(found, Entry) and turn["speaker"] == "user":
                     prompts[id] = found.item
                 yield found
-    # A memory was saved even if the reply that saved it was made again.
-    for id, node in chat.mapping.items():
-        if node.message is None or node.message.recipient != "bio":
+    for number, saved in enumerate(chatgpt_memory.saved_in(value), 1):
+        note = {"text": saved.text, "at": saved.at or at, "subject": USER, "tags": ["saved memory"]}
+        found = entry(Note, note | {"user_id": chat.user_id}, source, line, place)
+        if isinstance(found, Problem):
+            yield found
             continue
-        content, at = node.message.content, node.message.create_time or chat.create_time
-        if text := _joined(content.get("parts") or content.get("text")).strip():
-            note = {"text": text, "at": at, "session": chat.id, "subject": USER}
-            note |= {"tags": ["saved memory"], "user_id": chat.user_id}
-            # It stays out if the prompt that it came from was forgotten.
-            prompt = next((prompts[up] for up in _branch(parents, id)[::-1] if up in prompts), None)
-            yield entry(Note, note, source, line, place, earlier=prompt)
+        is_deleted = chatgpt_memory.history_of(as_object(value).get("user_id"), source).has_deleted(
+            saved
+        )
+        # Each is a document, so that a later export retires it once it is deleted.
+        notes = [found.item] if isinstance(found.item, Note) and not is_deleted else []
+        # It stays out if the prompt that it came from was forgotten.
+        above = (prompts[up] for up in _branch(parents, saved.node)[::-1] if up in prompts)
+        yield found._replace(
+            item=Document(notes, chat.id, is_whole=True),
+            source=f"chatgpt-memory:{number}",
+            earlier=next(above, None) if notes else None,
+        )
 
 
 def _claude(value: object, source: Source, line: int, place: str) -> Iterator[Entry | Problem]:
