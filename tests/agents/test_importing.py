@@ -56,4 +56,5 @@ def test_importing_what_hooks_captured_adds_nothing(talk, cli, stored):
         one.say("We use Postgres 16.", "Noted.")
         one.fire("end")
     assert len(stored()) == 4
-    assert cli.json("import", one.path.parent)["repeated"] == 4
+    for options in (["--dry-run"], []):
+        assert cli.json("import", one.path.parent, *options)["repeated"] == 4

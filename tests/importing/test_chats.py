@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -112,13 +113,20 @@ def test_whatsapp_in_any_locale(read, start):
         ("Ana", "Sure"),
     ]
     assert set(read(whatsapp(start), "chat.txt", "at")) == {
-        datetime(2026, 3, 25, 14, 5, tzinfo=UTC)
+        datetime(2026, 3, 25, 14, 5).astimezone()
     }
 
 
 @pytest.mark.parametrize("text", ["plan.pdf (final version)", "Write <your name>", "a: b: c"])
 def test_words_that_look_like_whatsapps_own_are_kept(read, text):
     assert read(f"{STARTS[6]}Ana: {text}", "chat.txt", "text") == [text]
+
+
+def test_whatsapps_times_are_in_the_users_zone_and_another_zone_doubles_nothing(load, stored):
+    chat = "25/03/2026, 00:30 - Ana: Winter.\n25/07/2026, 00:30 - Bo: Summer."
+    load(chat, "chat.txt", zone=ZoneInfo("Europe/Berlin"))
+    assert [f"{at:%d %H:%M}" for at in stored("at")] == ["24 23:30", "24 22:30"]
+    assert load(chat, "chat.txt", zone=ZoneInfo("Asia/Tokyo")).repeated == 2
 
 
 def test_a_later_whatsapp_export_adds_only_what_is_new(load, memory, stored):
@@ -130,7 +138,7 @@ def test_a_later_whatsapp_export_adds_only_what_is_new(load, memory, stored):
     assert (report.added, report.repeated, report.forgotten) == (1, 4, 1)
     assert stored("session", "at")[-1] == (
         "WhatsApp Chat - Trip",
-        datetime(2026, 3, 26, 0, 10, tzinfo=UTC),
+        datetime(2026, 3, 26, 0, 10).astimezone(),
     )
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import lorehouse
+from lorehouse.client import as_workspace
 from lorehouse.importing import writer
 from lorehouse.importing.importer import Importer
 from lorehouse.importing.sources import Upload, zstd
@@ -54,6 +55,21 @@ def test_what_was_forgotten_stays_out(load, memory, stored):
     memory.forget(everything=True)
     assert (load(CHAT).forgotten, load("A note.", "note.md").forgotten) == (10, 1)
     assert stored("content") == []
+
+
+def test_a_dry_run_of_an_export_counts_what_the_import_will(memory, tmp_path, monkeypatch):
+    with lorehouse.open(tmp_path / "other.db", worker=False) as other:
+        gone, _ = other.remember("Gone."), other.remember("Kept.")
+        Importer(memory).run([Upload("a.jsonl", exported(other).encode())])
+        memory.forget(gone.id)
+        other.for_user("ana").remember("Hers.")
+        as_workspace(other, other.add_workspace("child").id).remember("New.")
+        file = Upload("b.jsonl", exported(other, all=True).encode())
+    monkeypatch.setattr(writer, "BATCH_ITEMS", 2)
+    for dry_run in (True, False):
+        assert len(memory.workspaces()) == 1 and not memory.users()
+        report = Importer(memory, dry_run=dry_run).run([file])
+        assert (report.added, report.repeated, report.forgotten, report.failed) == (2, 1, 1, 0)
 
 
 def test_a_folder_gives_only_what_is_of_a_known_format(memory, stored, tmp_path):

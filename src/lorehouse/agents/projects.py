@@ -181,6 +181,12 @@ def require_if_named(address: str) -> None:
         require_store(address)
 
 
+def is_enrolled(address: StoreAddress) -> bool:
+    """Whether the project has a workspace in its store, so that opening it makes none."""
+    access = address.resolve()
+    return access.key in _tokens(address.record) and _file_of(access) != -1
+
+
 def _tokens(record: Path) -> dict[str, str | None]:
     return dict(files.read(record).get("stores", {}))
 

@@ -49,18 +49,27 @@ def project_of_history(folder: Path, at: float, remote: str | None) -> Sighting:
 
     If it is `lost`, the folder is gone, and nothing shows which repository it was of.
     """
-    checkout = checkout_of(folder)
-    if not folder.exists():
-        known = {one["folder"] for one in _sightings() if one["mark"]}
-        around = (one for one in (folder, *folder.parents) if one == checkout or str(one) in known)
-        folder = next(around, None) or _owner_of_worktree(folder) or folder
-    now = _sighting(folder, remote)
+    now = _sighting(_nearest(folder), remote)
     every = _sightings()
     there = _in(every, now["folder"])
     then = next((one for one in reversed(there) if one["since"] <= at), there[0])
     if remote and (then["remote"] != remote or then["lost"]):
         then = _clone_of(every, remote) or then
     return [one for one in every if one["key"] == then["key"]][-1]
+
+
+def is_recorded(folder: Path) -> bool:
+    """Whether `project_of_history` would write nothing for it."""
+    return _unchanged(_sightings(), _look(_nearest(folder))) is not None
+
+
+def _nearest(folder: Path) -> Path:
+    """The folder, or if it is gone, the repository that it was a part of."""
+    if folder.exists():
+        return folder
+    checkout, known = checkout_of(folder), {one["folder"] for one in _sightings() if one["mark"]}
+    around = (one for one in (folder, *folder.parents) if one == checkout or str(one) in known)
+    return next(around, None) or _owner_of_worktree(folder) or folder
 
 
 def former_key(root: str) -> str | None:

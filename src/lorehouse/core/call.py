@@ -170,6 +170,9 @@ class Call:
             if self._enqueued:
                 self.core.worker.wake()
 
+    def roll_back(self) -> None:
+        self.release(Exception("rolled back"))
+
     def release(self, error: BaseException | None = None) -> None:
         """Give the connection back, as before a long wait. With an `error`, roll back."""
         self._connection, self._writing = None, False

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,8 @@ class Importer:
     that are gone from the given folders. `encoding` is the code page of files not in Unicode.
 
     `memory_for` sorts the transcripts in a coding agent's history folder. Given where a
-    conversation was held, it gives that project's memory, or None to leave the file out.
+    conversation was held, it gives that project's memory, or None to leave the file out. On a dry
+    run, None is a project that has no memory yet.
     """
 
     memory: Client | Opener
@@ -45,6 +47,7 @@ class Importer:
     session: str | None = None
     day_first: bool | None = None
     encoding: str | None = None
+    zone: tzinfo | None = None
     dry_run: bool = False
     sync: bool = False
     memory_for: Callable[[transcripts.Origin], Client | None] | None = None
@@ -72,6 +75,7 @@ class Importer:
         self._bytes, self._bytes_done = sum(map(_size, every)) or 1, 0
         shared: dict[str, Any] = {"session": self.session, "day_first": self.day_first}
         shared |= {"names": self._names, "run_cache": {}, "code_page": self.encoding}
+        shared |= {"zone": self.zone}
         for path, found in given:
             top = None if isinstance(path, Upload) else user_path(path)
             in_history = cache(partial(transcripts.is_history, top or Path()))
@@ -132,8 +136,7 @@ class Importer:
             if origin and self.is_opted_out(origin.folder):
                 return _OPTED_OUT
             if origin and source.found_in_folder and self.memory_for:
-                # Finding a project makes its workspace, which a dry run must not.
-                memory = None if self.dry_run else self.memory_for(origin)
+                memory = self.memory_for(origin)
                 return (format, lambda: memory) if memory or self.dry_run else _OPTED_OUT
         elif source.is_on_disk and (
             transcripts.is_prompt_log(source.path)

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO, cast
@@ -65,6 +66,8 @@ class Source:
     session: str | None = None
     day_first: bool | None = None
     code_page: str | None = None
+    zone: tzinfo | None = None
+    """The user's, if it is not this machine's."""
     content: bytes | None = field(default=None, repr=False)
     """Of an upload or a pipe. It is not yet redacted, so it is held in memory."""
     archive: Mapping[Path, Callable[[], IO[bytes]]] | None = field(default=None, repr=False)

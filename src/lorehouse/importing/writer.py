@@ -36,6 +36,8 @@ class Writer:
     _chars: int = 0
     _every_workspace: bool = False
     """What the last header of an export said."""
+    _outline: list[dict[str, Any]] = field(default_factory=list)
+    """That export's workspaces and namespaces, on a dry run."""
     _said: Counter[int] = field(default_factory=Counter)
     """How often each turn with no id has come in this file, by its hash."""
 
@@ -57,6 +59,7 @@ class Writer:
             self.flush()
         if is_header and isinstance(item, dict):
             self._every_workspace = item.get("all") is True
+            self._outline = []
         if entry.user and (memory := self.memory()) and entry.user == memory.user:
             entry = entry._replace(user=None, earlier=None)
         if isinstance(item, Turn):
@@ -95,13 +98,22 @@ class Writer:
 
     def _store(self, items: list[Any], memory: Client | None, source: str) -> Added:
         if isinstance(items[0], dict):
-            if memory is None or self.report.dry_run:
+            if memory is None:
                 return Added(added=sum(one.get("type") == "memory" for one in items))
-            return memory.restore(items, all=self._every_workspace)
+            items = self._with_outline(items) if self.report.dry_run else items
+            return memory.restore(items, all=self._every_workspace, dry_run=self.report.dry_run)
         if memory is None:
             return Added(added=len(items))
         add = memory.add_turns if isinstance(items[0], Turn) else memory.add_notes
         return add(items, scope=self.scope, source=source, dry_run=self.report.dry_run)
+
+    def _with_outline(self, lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """A dry run keeps no workspace or namespace, so each batch brings those that it needs."""
+        self._outline += [one for one in lines if one.get("type") in ("workspace", "namespace")]
+        counted = [one | {"bases": []} for one in lines if one.get("type") == "memory"]
+        used = {one.get("namespace") for one in counted}
+        needed = [one for one in self._outline if one["type"] == "workspace" or one["name"] in used]
+        return needed + counted
 
     def _store_document(self, document: Document, user: str | None, source: str) -> None:
         if not document.notes and not document.is_whole:

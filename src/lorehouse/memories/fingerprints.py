@@ -18,6 +18,8 @@ from lorehouse.text.old_redaction import label_as_released, redact_as_released
 _UNIQUE_ID = re.compile(
     r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-z]{0,15}\d)[0-9a-z]{16}|:\d\d:\d\d\.\d"
 )
+# An id that holds a time with no zone. The turn is the same in whichever zone it is read.
+_CLOCK_ID = re.compile(r"clock-\d{8}-\d{6}-\d+")
 _OCCURRENCES_TRIED = 8
 
 
@@ -34,7 +36,8 @@ def fingerprint(made: Draft, occurrence: int = 0) -> bytes:
         # Files of one name shared a session in format 0001, so today's turns are told apart.
         origin = _file_session(made.session, made.source) if made.session else made.source
         session, further = made.session, [made.subject, origin]
-    identity = [made.turn_id, made.speaker, made.at if made.dated else None, session, occurrence]
+    at = made.at if made.dated and not _CLOCK_ID.fullmatch(made.turn_id or "") else None
+    identity = [made.turn_id, made.speaker, at, session, occurrence]
     return _digest(made, [*identity, *further] if any(further) else identity)
 
 

@@ -66,7 +66,7 @@ def import_files(
 
         # A new store is made only once there is something to put in it.
         is_new = _would_make_store(run, scope)
-        sorter = ProjectFinder(stores, *run.environment())
+        sorter = ProjectFinder(stores, *run.environment(), dry_run=dry_run)
         with _progress() as on_progress:
             report = Importer(
                 ((lambda: None) if dry_run else open_store) if is_new else open_store(),

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Annotated, TypeVar
 from urllib.parse import unquote_to_bytes
 
 import anyio
 from fastapi import FastAPI, Request, Response
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from starlette.responses import StreamingResponse
 
 from lorehouse.client import Client
@@ -36,6 +36,7 @@ class _Import(BaseModel):
     name: Text
     scope: Label | None = None
     day_first: bool | None = None
+    zone: Annotated[str, Field(pattern=r"^[A-Za-z][\w/+-]{0,60}$")] | None = None
     dry_run: bool = False
 
 
@@ -58,6 +59,8 @@ async def _import(request: Request) -> Response:
 
 def _importing(memory: Client, asked: _Import, content: bytes) -> Iterator[str]:
     """Lines with the `fraction` that is done, and last the `report` or the `error`."""
+    from dateutil import tz
+
     from lorehouse.importing.importer import Importer
     from lorehouse.importing.sources import Upload
 
@@ -66,6 +69,7 @@ def _importing(memory: Client, asked: _Import, content: bytes) -> Iterator[str]:
         memory,
         scope=asked.scope,
         day_first=asked.day_first,
+        zone=tz.gettz(asked.zone) if asked.zone else None,
         dry_run=asked.dry_run,
         on_progress=lambda report: progress.put(report.fraction),
     )

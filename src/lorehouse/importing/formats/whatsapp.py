@@ -113,7 +113,13 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
         session = session or f"WhatsApp Chat from {speaker} on {at:%Y-%m-%d %H:%M}"
         # There are no ids, so equal messages of one minute are numbered.
         seen[same := f"{at}{speaker}{hash(text)}"] += 1
-        turn = {"id": f"{at:%Y%m%d-%H%M%S}-{seen[same]}", "session": session, "speaker": speaker}
+        turn = {
+            "id": f"clock-{at:%Y%m%d-%H%M%S}-{seen[same]}",
+            "session": session,
+            "speaker": speaker,
+        }
+        # The times are the phone's, which is most likely where its owner imports them.
+        at = at.replace(tzinfo=source.zone).astimezone(UTC)
         yield entry(Turn, turn | {"at": at, "text": text}, source, line, earlier=released(line))
 
 
@@ -195,7 +201,7 @@ def _day(start: re.Match[str], order: _Order) -> tuple[int, int, int]:
 
 
 def _time(start: re.Match[str], order: _Order) -> datetime:
-    if (day := _day(start, order))[0] < _FIRST_YEAR:
+    if not _FIRST_YEAR <= (day := _day(start, order))[0] < 3000:
         written = _MARKS.sub("", start["date"])
         raise InvalidInputError(f"{written} is in another calendar; export with the Gregorian one")
     hour = int(start["hour"])

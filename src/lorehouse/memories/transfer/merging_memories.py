@@ -33,7 +33,7 @@ class MemoryMerge:
         self._new: dict[Identity, Draft] = {}
         self._current: dict[str, Draft] = {}
 
-    def merge(self, drafts: Sequence[Draft]) -> int:
+    def merge(self, drafts: Sequence[Draft], *, dry_run: bool = False) -> int:
         """Store those that are missing. Gives how many had been forgotten."""
         tx, namespace_id = self._call.tx, self._grant.id
         held: dict[Identity, MemoryRow] = {}
@@ -58,7 +58,7 @@ class MemoryMerge:
                 continue  # This store took the same turn from its transcript.
             elif self._new.setdefault(_identity(made), made) is made:
                 self._settle(made)
-        if self._new:
+        if self._new and not dry_run:
             self._store(list(self._new.values()))
         return forgotten
 

@@ -57,7 +57,7 @@ _TOMBSTONE_KEYS = 64
 
 
 @operation(WRITE)
-def restore(call: Call, records: Records, *, all: bool = False) -> Added:
+def restore(call: Call, records: Records, *, all: bool = False, dry_run: bool = False) -> Added:
     """Store records of an export, all or none, with their ids, dates, history and scopes.
 
     They go to the caller's own namespace of each scope, or to LOCAL where more could read that.
@@ -78,6 +78,8 @@ def restore(call: Call, records: Records, *, all: bool = False) -> Added:
             made.author = lead_id
         incoming[destinations.of(record)].append((record, made))
     destinations.warn_of_narrowing(record for record, _ in drafts_here)
+    if dry_run:
+        return _count(call, incoming, len(drafts), forgotten, all)
     digests_of: dict[tuple[Grant, str], list[bytes]] = defaultdict(list)
     for one in checked:
         if isinstance(one, TombstoneRecord):
@@ -126,6 +128,23 @@ def restore(call: Call, records: Records, *, all: bool = False) -> Added:
     forgotten += len(stored) - added
     repeated = len(drafts) - added - forgotten
     return Added(added=added, repeated=repeated, forgotten=forgotten)
+
+
+def _count(
+    call: Call,
+    incoming: Mapping[Grant, list[tuple[MemoryRecord, Draft]]],
+    total: int,
+    forgotten: int,
+    everywhere: bool,
+) -> Added:
+    """What a restore would do. It writes no text, and undoes all that it did to find out."""
+    locked, added = namespaces.lock(call.tx, [grant.id for grant in incoming]), 0
+    for grant, pairs in incoming.items():
+        merge = MemoryMerge(call, grant, locked[grant.id], everywhere)
+        forgotten += merge.merge([made for _, made in pairs], dry_run=True)
+        added += sum(merge.has_added(made) for _, made in pairs)
+    call.roll_back()
+    return Added(added=added, repeated=total - added - forgotten, forgotten=forgotten)
 
 
 def _with_namespace(records: Sequence[Record]) -> Iterator[AnyRecordInNamespace]:

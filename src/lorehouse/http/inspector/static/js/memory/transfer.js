@@ -65,11 +65,12 @@ export function importFiles(session, preferred) {
     isPreview = false;
     if (!files.length) throw new Error("choose some files first");
     const day_first = dates ? dates === "day" : null;
+    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
     const sum = { added: 0, failed: 0 };
     fill(cancel, "Stop");
     for (const [place, one] of files.entries()) {
       fill(summary, `File ${number(place + 1)} of ${number(files.length)}…`);
-      const asked = { name: one.name, scope: namespace, dry_run, day_first };
+      const asked = { name: one.name, scope: namespace, dry_run, day_first, zone };
       const report = await send(session, one, asked, stop.signal);
       if (stop.signal.aborted) break;
       for (const name of Object.keys(sum)) sum[name] += report[name];
