@@ -66,6 +66,10 @@ def test_what_windows_saves_is_read(read, encoding, text):
     assert "\n".join(read(text.encode(encoding), "a.txt", "text")) == text
 
 
+def test_a_stray_nul_leaves_a_file_utf_8(read):
+    assert read("Köln\0", "a.txt", "text") == ["Köln\ufffd"]
+
+
 def test_a_code_page_is_reported_and_may_be_given(load, stored):
     polish = "Spotkanie w środę".encode("cp1250")
     assert load(polish, "a.txt", dry_run=True).by_file[0].encoding == "cp1252"

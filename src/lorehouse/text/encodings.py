@@ -24,7 +24,8 @@ def encoding_of(file: IO[bytes]) -> str:
     sample += next(chunks, b"")
     text = sample.decode(errors="replace")
     # UTF-8 with a damaged byte is still UTF-8, and reading it reports the byte.
-    if "\0" not in text and text.count("\ufffd") * 2 <= sum(one > "\x7f" for one in text):
+    is_utf_16 = text.isascii() and is_binary(text)
+    if not is_utf_16 and text.count("\ufffd") * 2 <= sum(one > "\x7f" for one in text):
         return UTF_8
     import chardet
 
