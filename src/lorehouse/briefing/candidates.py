@@ -8,7 +8,6 @@ from lorehouse.briefing.intent import Intent, read_intent
 from lorehouse.briefing.lines import Lines
 from lorehouse.core.call import Call
 from lorehouse.recall.index import NamespaceIndex
-from lorehouse.recall.query import Query
 from lorehouse.recall.search import Ranked
 from lorehouse.statements.current import CurrentStatements, IndexedStatement
 from lorehouse.statements.index_view import IndexView
@@ -55,11 +54,9 @@ class Candidates:
         return Lines(call, chain(self.near, by_kind, by_hit), self.within)
 
 
-def gather(
-    seen: IndexView, query: Query, ranked: list[Ranked], *, rules: bool = False
-) -> Candidates:
+def gather(seen: IndexView, ranked: list[Ranked], *, rules: bool = False) -> Candidates:
     """`rules` is for an agent that has had its briefing."""
-    asked = read_intent(seen.query, query, seen.vector, seen.model)
+    asked = read_intent(seen.query, seen.parsed, seen.vector, seen.model)
     statements = min(sum(index.statements.table.size for index in seen.indexes), _MANY)
     first = [one.row for one in ranked[:_FIRST_HITS]]
     found = Candidates(

@@ -63,11 +63,11 @@ def when_asked(
     least = RELEVANT if min_relevance is None else min_relevance
 
     def gathered(seen: IndexView) -> tuple[Candidates, dict[int, float]]:
-        ranked = seen.ranked(parsed := seen.parsed(now), limit)
-        found = gather(seen, parsed, relevant(ranked, least))
+        ranked = seen.ranked(limit)
+        found = gather(seen, relevant(ranked, least))
         return found, {one.row: one.relevance for one in ranked if one.row not in found.within}
 
-    if (looked := with_indexes(call, selection, query, gathered)) is None:
+    if (looked := with_indexes(call, selection, query, gathered, now=now)) is None:
         return Outcome(why_none="there is nothing in memory yet")
     found, weak = looked
     lines = found.lines(call)

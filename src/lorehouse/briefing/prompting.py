@@ -76,8 +76,7 @@ def unasked(
     call.details["query_length"] = len(prompt)
 
     def gathered(seen: IndexView) -> Candidates:
-        parsed = seen.parsed(None)
-        return gather(seen, parsed, seen.ranked(parsed, CANDIDATES), rules=bool(exclude))
+        return gather(seen, seen.ranked(CANDIDATES), rules=bool(exclude))
 
     if (found := with_indexes(call, selection, prompt, gathered, **exclusions)) is None:
         return Outcome(why_none="there is nothing in memory yet")

@@ -36,12 +36,10 @@ def warnings(call: Call, spanned: Sequence[Counters], selection: Selection) -> l
     return [f"{WHAT} {REMEDY}"] if is_unread(call, rows) else []
 
 
-def warn_once(call: Call, spanned: Sequence[Counters], selection: Selection, query: str) -> None:
-    """At the first question in another language, for as long as the store is open."""
-    from lorehouse.recall.languages import is_english
-
+def warn_once(call: Call, spanned: Sequence[Counters], selection: Selection) -> None:
+    """For a question in another language. It warns once, for as long as the store is open."""
     models = call.core.models
-    if not models.warned_of_language and is_english(query) is False:
+    if not models.warned_of_language:
         for message in warnings(call, spanned, selection):
             models.warned_of_language = True
             notices.warn(message)

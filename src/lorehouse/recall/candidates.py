@@ -39,7 +39,7 @@ class Pool:
         )
         fields["cosine"] = np.fmax.reduceat(fields["passage_cosine"], starts)
         fields["keyword"] = np.maximum.reduceat(fields["passage_keyword"], starts)
-        fields["counts"] = np.add.reduceat(fields["passage_counts"], starts)
+        fields["held"] = np.add.reduceat(fields["passage_counts"], starts) > 0
 
     def __getitem__(self, name: str) -> Array:
         return self._fields[name]

@@ -1,7 +1,7 @@
 """What ranking reads in a query."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,8 +71,7 @@ class Query:
     is_identifier: Array
     is_everyday: Array
     has_many_senses: Array
-    forms: Array  # Terms that count as one of `terms`: "allergic" as "allergies".
-    form_of: Array  # For each of those, the place of that term.
+    with_forms: list[str]  # The words whose other forms may count for them.
     identifier_share: float  # How much of the query is identifiers.
     periods: list[Period]
     utc_offset: int  # The periods' days are the asker's.
@@ -87,6 +86,22 @@ class Query:
     asks_name: bool
     asks_assistant: bool
     about_self: bool
+
+    def forms(self, wanted: Sequence[bool]) -> dict[int, int]:
+        """The terms that count as the `wanted` ones of `terms`, each with that one's place.
+
+        So "allergic" counts as "allergies".
+        """
+        places = {term: place for place, term in enumerate(self.terms.tolist())}
+        related = foreign_forms if self.is_foreign else english_forms
+        return {
+            form: places[term]
+            for word in self.with_forms
+            for term in map(term_hash, terms(word)[:1])
+            if term in places and wanted[places[term]]
+            for form in related(word)
+            if form not in places
+        }
 
 
 def query_text(query: str) -> str:
@@ -125,7 +140,7 @@ def parse(query: str, asked_at: int, utc_offset: int = 0) -> Query:
         found = {term_hash(term): part for term, part in languages.telling_terms(sought).items()}
         marked = {term: marked.get(term, 0) for term in (*found, *sorted(exact))}
         everyday = frozenset(term for term, is_part in found.items() if is_part)
-    forms = _forms(sought, list(marked), foreign_forms if is_foreign else english_forms)
+    with_forms = dict.fromkeys(sought) if len(set(sought)) <= _MOST_WORDS_WITH_FORMS else {}
     # A bare keyword is meant in every sense.
     is_sentence = not is_foreign and not STOP_WORDS.isdisjoint(every_word)
     return Query(
@@ -136,8 +151,7 @@ def parse(query: str, asked_at: int, utc_offset: int = 0) -> Query:
         is_identifier=np.array([term in exact for term in marked], bool),
         is_everyday=np.array([term in everyday for term in marked], bool),
         has_many_senses=np.array([is_sentence and term in _MANY_SENSES for term in marked], bool),
-        forms=np.fromiter(forms, np.uint64, len(forms)),
-        form_of=np.fromiter(forms.values(), np.intp, len(forms)),
+        with_forms=[word for word in with_forms if word.isalpha() and word not in EVERYDAY],
         identifier_share=len(cited) / content,
         periods=periods[:_MOST_PERIODS],
         utc_offset=utc_offset,
@@ -160,24 +174,6 @@ def _asks_for_all(folded: str, said: set[str], dating: set[str]) -> bool:
     rest = said - dating
     is_request = "?" in folded or not _REQUESTING.isdisjoint(rest) or rest <= {"on", "in", "of"}
     return is_request and rest - _EMPTY_WORDS <= ASKING_FOR_ALL and not _BEYOND.search(folded)
-
-
-def _forms(
-    telling: list[str], own: list[int], related: Callable[[str], frozenset[int]]
-) -> dict[int, int]:
-    """For each related term that the query lacks, the place among `own` of the one it counts as."""
-    if len(distinct := dict.fromkeys(telling)) > _MOST_WORDS_WITH_FORMS:
-        return {}
-    places = {term: place for place, term in enumerate(own)}
-    return {
-        form: places[term]
-        for word in distinct
-        if word.isalpha() and word not in EVERYDAY
-        for term in map(term_hash, terms(word)[:1])
-        if term in places
-        for form in related(word)
-        if form not in places
-    }
 
 
 def _ends(text: str, length: int) -> str:

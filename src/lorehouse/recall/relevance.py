@@ -50,8 +50,8 @@ def _evidence(
     pool: Pool, query: Query, signals: Signals, model: Calibration, multilingual: Callable[[], bool]
 ) -> Array:
     background, cosine = pool.background, model.comparable(pool["cosine"])
-    foreign = pool["foreign"] | query.is_foreign
-    unread = foreign & ~np.isnan(cosine)
+    is_embedded = ~np.isnan(cosine)
+    unread = (pool["foreign"] | query.is_foreign) & is_embedded
     if unread.any() and multilingual():
         unread[:] = False
     says_nothing = not (query.in_plain_words or query.is_foreign)
@@ -69,20 +69,20 @@ def _evidence(
     by_meaning += _FOR_PERSON * signals["speaker.named"]
     # A cosine of unread text can speak for a memory that shares some words, but never on its own.
     most = np.where(unread, _PER_COVERAGE * (coverage - _LEAST_IF_UNREAD), np.inf)
-    judged = ~np.isnan(cosine) & (not says_nothing)
-    enough = np.select(
-        [unread, judged], [_ENOUGH_IF_UNREAD, _ENOUGH_AGAINST_VECTORS], _ENOUGH_WORDS
-    )
+    judged = is_embedded & (not says_nothing)
+    enough = np.where(judged, _ENOUGH_AGAINST_VECTORS, _ENOUGH_WORDS)
+    enough[unread] = _ENOUGH_IF_UNREAD
     evidence: Array = np.fmax(np.minimum(by_meaning, most), _PER_COVERAGE * (coverage - enough))
     return evidence
 
 
-def _in_another_sense(pool: Pool, cosine: Array) -> Array:
+def _in_another_sense(pool: Pool, cosine: Array) -> Array | float:
     """The share of the query that a memory holds in words that it seems to mean otherwise."""
     background = pool.background
     weights = background.weights * background.has_many_senses
-    # Where other words carry the query, they settle the sense.
-    shared = (pool["counts"] > 0) @ weights * (weights.sum() > _MOST_WORDS)
+    if weights.sum() <= _MOST_WORDS:  # Other words carry the query, and settle the sense.
+        return 0.0
+    shared = pool["held"] @ weights
     doubt = np.interp(cosine, (_OTHER_SENSE, _SAME_SENSE), (1, 0))
     doubted: Array = shared * np.nan_to_num(doubt)
     return doubted

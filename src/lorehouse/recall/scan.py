@@ -71,11 +71,13 @@ def _postings(index: NamespaceIndex, query: Query) -> tuple[Array, Array, Array]
     """As `Postings.find`, with a passage that has only another form of a term among the term's."""
     count = len(query.terms)
     holding, passage, mark = index.postings.find(query.terms)
-    wanted = (holding.take(query.form_of) <= _SELDOM) | query.is_foreign
-    held, form_passage, form_mark = index.postings.find(query.forms[wanted])
+    forms = query.forms([query.is_foreign or held <= _SELDOM for held in holding.tolist()])
+    if not forms:
+        return holding, passage, mark
+    held, form_passage, form_mark = index.postings.find(np.fromiter(forms, np.uint64))
     if not len(form_passage):
         return holding, passage, mark
-    term = np.concatenate((np.arange(count).repeat(holding), query.form_of[wanted].repeat(held)))
+    term = np.concatenate((np.arange(count).repeat(holding), np.repeat([*forms.values()], held)))
     passage, mark = np.concatenate((passage, form_passage)), np.concatenate((mark, form_mark))
     _, firsts = np.unique(term * index.passages.size + passage, return_index=True)
     return np.bincount(term[firsts], minlength=count), passage[firsts], mark[firsts]

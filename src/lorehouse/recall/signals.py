@@ -23,7 +23,7 @@ def measure(pool: Pool, query: Query) -> Signals:
 
 
 def _own_match(pool: Pool, query: Query) -> Signals:
-    background, held, firsts = pool.background, pool["counts"] > 0, pool["first_passage"]
+    background, held, firsts = pool.background, pool["held"], pool["first_passage"]
     coverage = held @ background.weights
     # Until a memory is embedded, its words stand in for its meaning.
     missing = np.isnan(pool["cosine"])
@@ -67,7 +67,7 @@ def _neighbours(pool: Pool, query: Query, own: Signals) -> Signals:
         signals[f"neighbours.{place}_meaning"], signals[f"neighbours.{place}_words"] = values.T
     question_meaning, question_words = previous.T * pool.beside(pool.has(analysis.ASKS), "previous")
 
-    weights, held = pool.background.weights, pool["counts"] > 0
+    weights, held = pool.background.weights, pool["held"]
     before, after = pool.beside(held, "previous"), pool.beside(held, "next")
     earlier = before | pool.beside(before, "previous")
     window: Array = (held | earlier | after | pool.beside(after, "next")) @ weights
@@ -116,7 +116,7 @@ def _session(pool: Pool, query: Query, own: Signals) -> Signals:
 
 def _people(pool: Pool, query: Query) -> Signals:
     # As booleans: in float32, NumPy's BLAS can warn of an invalid value that is not there.
-    mentions = (pool["counts"] > 0) @ pool.background.is_name
+    mentions = pool["held"] @ pool.background.is_name
     named, assistant = pool["named"], pool["assistant"]
     addressed = mentions & (pool.beside(named, "previous") | pool.beside(named, "next"))
     about = pool["about"] | (mentions & ~addressed)

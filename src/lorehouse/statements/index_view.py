@@ -30,6 +30,7 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class IndexView:
     query: str
+    parsed: Query
     vector: Array | None
     restriction: Restriction
     indexes: list[NamespaceIndex]
@@ -37,17 +38,12 @@ class IndexView:
     model: Calibration
     is_multilingual: Callable[[], bool]
 
-    def parsed(self, now: datetime | None) -> Query:
-        from lorehouse.recall.query import parse
-
-        return parse(self.query, times.to_micros(times.local(now)), times.utc_offset(now))
-
-    def ranked(self, query: Query, limit: int) -> list[Ranked]:
+    def ranked(self, limit: int) -> list[Ranked]:
         from lorehouse.recall.search import search
 
         return search(
             self.indexes,
-            query,
+            self.parsed,
             self.vector,
             model=self.model,
             multilingual=self.is_multilingual,
@@ -72,6 +68,7 @@ def with_indexes(
     query: str,
     use: Callable[[IndexView], Result],
     *,
+    now: datetime | None = None,
     catches_up: bool = True,
     **exclusions: Any,
 ) -> Result | None:
@@ -86,13 +83,15 @@ def with_indexes(
         return None
 
     from lorehouse.recall.calibration import UNKNOWN
-    from lorehouse.recall.query import query_text
+    from lorehouse.recall.query import parse, query_text
     from lorehouse.statements.current import CurrentStatements
     from lorehouse.statements.indexing import catch_up
     from lorehouse.statements.multilingual import for_query
 
-    if query.strip():
-        language.warn_once(call, spanned, selection, query_text(query))
+    asked_at = times.local(now)
+    parsed = parse(query, times.to_micros(asked_at), times.utc_offset(asked_at))
+    if parsed.is_foreign:
+        language.warn_once(call, spanned, selection)
     caller, askers = call.caller.id, _askers(selection)
     while True:
         vector = None
@@ -117,7 +116,14 @@ def with_indexes(
                 multilingual = partial(call.core.models.is_multilingual, call.state.embedder)
                 return use(
                     IndexView(
-                        query, vector, restriction, indexes, by_namespace, model, multilingual
+                        query,
+                        parsed,
+                        vector,
+                        restriction,
+                        indexes,
+                        by_namespace,
+                        model,
+                        multilingual,
                     )
                 )
         except ReindexedError:  # One model's query says nothing about another's vectors.

@@ -74,5 +74,5 @@ def _scores(selection: Selection, rows: list[int], query: str, end: int | None) 
     if not (indexed := items.indexed(call.reader, rows)):
         return {}
     selection = replace(selection, only_rows=indexed)
-    ranked = with_indexes(call, selection, query, lambda seen: seen.ranked(seen.parsed(None), most))
+    ranked = with_indexes(call, selection, query, lambda seen: seen.ranked(most))
     return {one.row: one.score for one in ranked or ()}

@@ -94,10 +94,10 @@ def find(
     def ranked_in(seen: IndexView) -> list[tuple[Ranked, list[IndexedStatement]]]:
         from lorehouse.recall.search import relevant
 
-        ranked = seen.ranked(seen.parsed(now), limit)
+        ranked = seen.ranked(limit)
         return _with_newer(seen, relevant(ranked) if relevant_only else ranked)[:limit]
 
-    found = with_indexes(call, selection, query, ranked_in, **exclusions) or []
+    found = with_indexes(call, selection, query, ranked_in, now=now, **exclusions) or []
     newer = [new.row for _, outdated in found for old in outdated for new in old.newer]
     # The text comes from the database, so a hit that was forgotten a moment ago is not there.
     described = describe(call.reader, [*(one.row for one, _ in found), *newer])

@@ -4,136 +4,37 @@ They are made by rule, and most are no words at all, which costs nothing: no mem
 """
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import product
 
 from lorehouse.text.english import IRREGULAR
 from lorehouse.text.terms import hashes_of, is_unspaced, term_hash, terms
 
 # The least length of a base, and the endings that make related words of it. "-" is no ending.
-_ENDINGS = [
-    (int(least), [ending.strip("-") for ending in endings])
-    for least, *endings in map(
-        str.split,
-        [
-            "5 y ic ist er ian",
-            " 5 - y",
-            " 5 e y",
-            " 4 y ian",
-            " 4 ant ancy",
-            " 4 ent ency",
-            " 4 ia ic iac",
-            " 5 is ic",
-            "\n        4 sy tic",
-            " 4 ma matic",
-            " 4 sis tic se ze",
-            " 3 ism ist istic",
-            " 5 - ist",
-            " 4 o ist",
-            " 4 e ist",
-            "\n        4 ic ician",
-            " 3 ious iety",
-            " 5 ious ion",
-            " 4 ous osity",
-            " 3 y iage",
-            " 4 de sion",
-            " 4 be ption",
-            "\n        3 duce duction",
-            " 3 mit mission",
-            " 2 ceive ception",
-            " 1 olve olution",
-            " 4 y ication",
-            "\n        4 ain anation enance",
-            " 4 - ship hood",
-            " 4 - er",
-            " 4 e er",
-            " 3 ise ize isation ization",
-            "\n        3 our or",
-            " 3 ourite orite",
-            " 3 tre ter",
-            " 3 ence ense",
-            " 4 ogue og",
-        ],
-    )
-]
-_FAMILIES = [
-    family.split()
-    for family in [
-        "die death dead",
-        " born birth",
-        " choose choice",
-        " lose loss",
-        " fly flight",
-        " sell sale",
-        "\n        weigh weight",
-        " high height",
-        " long length",
-        " deep depth",
-        " wide width",
-        " strong strength",
-        "\n        grow growth",
-        " speak speech",
-        " fail failure",
-        " depart departure",
-        " pay payment",
-        " ship shipment",
-        "\n        treat treatment",
-        " agree agreement",
-        " argue argument",
-        " advise advice",
-        " believe belief",
-        "\n        complain complaint",
-        " respond response",
-        " succeed success",
-        " prove proof",
-        " practise practice",
-        "\n        medicine medication meds",
-        " surgery surgeon surgical",
-        " science scientist scientific",
-        "\n        dentist dental",
-        " law lawyer",
-        " art artist",
-        " run runner",
-        " swim swimmer",
-        " win winner",
-        "\n        blog blogger",
-        " drum drummer",
-        " own owner",
-        " buy buyer",
-        " act actor actress",
-        " visit visitor",
-        "\n        edit editor",
-        " invest investor",
-        " sail sailor",
-        " angry anger",
-        " hungry hunger",
-        " proud pride",
-        "\n        coeliac celiac",
-        " grey gray",
-        " mum mom",
-        " programme program",
-        " france french",
-        " spain spanish",
-        "\n        germany german",
-        " china chinese",
-        " japan japanese",
-        " portugal portuguese",
-        " greece greek",
-        "\n        poland polish",
-        " sweden swedish",
-        " ireland irish",
-        " scotland scottish",
-        " britain british",
-        "\n        canada canadian",
-        " mexico mexican",
-        " brazil brazilian",
-        " india indian",
-        " russia russian",
-        "\n        korea korean",
-        " america american",
-        " australia australian",
-        " europe european",
-    ]
-]
+_ENDINGS = """
+    5 y ic ist er ian; 5 - y; 5 e y; 4 y ian; 4 ant ancy; 4 ent ency; 4 ia ic iac; 5 is ic;
+    4 sy tic; 4 ma matic; 4 sis tic se ze; 3 ism ist istic; 5 - ist; 4 o ist; 4 e ist; 4 ic ician;
+    3 ious iety; 5 ious ion; 4 ous osity; 3 y iage; 4 de sion; 4 be ption; 3 duce duction;
+    3 mit mission; 2 ceive ception; 1 olve olution; 4 y ication; 4 ain anation enance;
+    4 - ship hood; 4 - er; 4 e er; 3 ise ize isation ization; 3 our or; 3 ourite orite; 3 tre ter;
+    3 ence ense; 4 ogue og"""
+_FAMILIES = """
+    die death dead; born birth; choose choice; lose loss; fly flight; sell sale; weigh weight;
+    high height; long length; deep depth; wide width; strong strength; grow growth; speak speech;
+    fail failure; depart departure; pay payment; ship shipment; treat treatment; agree agreement;
+    argue argument; advise advice; believe belief; complain complaint; respond response;
+    succeed success; prove proof; practise practice; medicine medication meds;
+    surgery surgeon surgical; science scientist scientific; dentist dental; law lawyer;
+    art artist; run runner; swim swimmer; win winner; blog blogger; drum drummer; own owner;
+    buy buyer; act actor actress; visit visitor; edit editor; invest investor; sail sailor;
+    angry anger; hungry hunger; proud pride; coeliac celiac; grey gray; mum mom;
+    programme program; france french; spain spanish; germany german; china chinese;
+    japan japanese; portugal portuguese; greece greek; poland polish; sweden swedish;
+    ireland irish; scotland scottish; britain british; canada canadian; mexico mexican;
+    brazil brazilian; india indian; russia russian; korea korean; america american;
+    australia australian; europe european"""
+_FAMILY_OF = {word: family for family in map(str.split, _FAMILIES.split(";")) for word in family}
+_LONGEST_SUFFIX = 7
 # These only look as if they were made from a shorter word.
 _UNDERIVED = frozenset(
     """banner better bitter broker brother butter career center corner counter county customer
@@ -164,17 +65,26 @@ def english_forms(word: str) -> frozenset[int]:
     guesses = word, word[:-1], bare, bare + "e", bare + "y", bare[:-1]
     own = terms(word)
     lemmas = {guess for guess in guesses if guess and terms(guess) == own}
-    related = {form for family in _FAMILIES if lemmas.intersection(family) for form in family}
+    related = {form for lemma in lemmas for form in _FAMILY_OF.get(lemma, ())}
     if lemmas.isdisjoint(_UNDERIVED):
         related |= {
-            lemma.removesuffix(ending) + other
+            lemma[:base] + other
             for lemma in lemmas
-            for least, endings in _ENDINGS
-            for ending in endings
-            if lemma.endswith(ending) and len(lemma) - len(ending) >= least
-            for other in endings
+            for base in range(max(len(lemma) - _LONGEST_SUFFIX, 0), len(lemma) + 1)
+            for least, other in _swaps().get(lemma[base:], ())
+            if base >= least
         }
     return hashes_of(related) - _UNDERIVED_TERMS
+
+
+@cache
+def _swaps() -> dict[str, list[tuple[int, str]]]:
+    """For each ending, those that can take its place, each with the least length of the base."""
+    swaps: dict[str, list[tuple[int, str]]] = {}
+    for least, *endings in map(str.split, _ENDINGS.split(";")):
+        for ending, other in product((one.strip("-") for one in endings), repeat=2):
+            swaps.setdefault(ending, []).append((int(least), other))
+    return swaps
 
 
 @lru_cache(maxsize=1 << 8)
