@@ -48,6 +48,20 @@ class Candidates:
     def relevance(self, one: IndexedStatement) -> float:
         return 1 / (1 + math.exp(_PER_COSINE * (self.chance - one.cosine)))
 
+    def drop(self, rows: set[int]) -> set[int]:
+        """Stop weighing these rows as matches, as far as the others allow. It gives those."""
+        # The nearest statement decides what else answers a question, and a hit may echo an
+        # outdated one, or answer the turn before it.
+        rows = rows - {one.row for one in self.near[:1]}
+        own = chain(self.near, *self.within.values())
+        self.outdated += [one for one in own if one.row in rows and one.is_outdated]
+        self.ranked = [one for one in self.ranked if one.row not in rows]
+        self.near = [one for one in self.near if one.row not in rows]
+        unread = rows - {self.before.get(one.row) for one in self.ranked}
+        self.within = {row: own for row, own in self.within.items() if row not in unread}
+        self.lessons = {row: own for row, own in self.lessons.items() if row not in rows}
+        return rows
+
     def lines(self, call: Call) -> Lines:
         by_kind = chain(self.tastes, self.constraints, self.asked_for, self.rules)
         by_hit = chain(*self.within.values(), *self.lessons.values(), self.outdated)

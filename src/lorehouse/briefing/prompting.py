@@ -30,8 +30,9 @@ from lorehouse.text.small_talk import names_nothing
 if TYPE_CHECKING:
     from lorehouse.briefing.candidates import Candidates
     from lorehouse.briefing.matching import Match
+    from lorehouse.statements.current import IndexedStatement
 
-CANDIDATES, _MOST_MATCHES, _TASTES = 12, 4, 2
+CANDIDATES, _MOST_MATCHES, _NEAR_MISSES, _TASTES = 12, 4, 3, 2
 _RULE_BEARS, _FEW_RULES = 0.12, 20
 
 
@@ -80,6 +81,7 @@ def unasked(
 
     if (found := with_indexes(call, selection, prompt, gathered, **exclusions)) is None:
         return Outcome(why_none="there is nothing in memory yet")
+    weak = _drop_hopeless(found, COMPANION * min_confidence)
     lines = found.lines(call)
     matcher = Matcher(found, lines, marks_the_old=False)
     heard = _Heard(call, selection, exclude, found, lines)
@@ -108,7 +110,28 @@ def unasked(
     standing = [*tastes, *_overflow(found, lines, heard)]
     groups = [*matched[:1], *by_kind, *standing, *doubtful, *matched[1:]]
     why_none = f"the best match has confidence {best:.2f}, and needs {min_confidence:.2f}"
-    return Outcome(pack(list(map(heard.news, groups)), max_tokens), lines.left_out, why_none)
+    packed = pack(list(map(heard.news, groups)), max_tokens)
+    bar = COMPANION * min_confidence if matched else min_confidence
+    unread = {row: (sure, bar) for row, sure in weak.items()}
+    return Outcome(packed, lines.left_out, why_none, unread)
+
+
+def _drop_hopeless(found: Candidates, bar: float) -> dict[int, float]:
+    """Leave unread what cannot reach the bar, whatever its text, but for the nearest misses.
+
+    It gives their rows, each with the most confidence that it could have had.
+    """
+    most = {
+        hit.row: confidence(hit.relevance, hit.score, hit.span[1], found.stored)
+        for hit in found.ranked
+    }
+    held = [(one.row, one) for one in found.near]
+    for by_hit in (found.within, found.lessons):
+        held += ((row, one) for row, own in by_hit.items() for one in own)
+    for row, one in held:
+        most[row] = max(most.get(row, 0), _as_answer(one, one.span[1], found))
+    weak = sorted((row for row in most if most[row] < bar), key=lambda row: -most[row])
+    return {row: most[row] for row in found.drop(set(weak[_NEAR_MISSES:]))}
 
 
 def _confidence(match: Match, found: Candidates, lines: Lines) -> float:
@@ -118,10 +141,15 @@ def _confidence(match: Match, found: Candidates, lines: Lines) -> float:
         by_turn = confidence(
             hit.relevance, hit.score, len(lines.hits[hit.row].content), found.stored
         )
-    if match.held is None or not (found.intent.for_a_fact or match.held.kind == "lesson"):
+    if match.held is None:
         return by_turn
-    chars = len(lines.hits[match.row].content)
-    return max(by_turn, confidence_of_answer(found.relevance(match.held), chars, found.stored))
+    return max(by_turn, _as_answer(match.held, len(lines.hits[match.row].content), found))
+
+
+def _as_answer(one: IndexedStatement, chars: int, found: Candidates) -> float:
+    if not (found.intent.for_a_fact or one.kind == "lesson"):
+        return 0.0
+    return confidence_of_answer(found.relevance(one), chars, found.stored)
 
 
 def _overflow(found: Candidates, lines: Lines, heard: _Heard) -> list[Group]:
