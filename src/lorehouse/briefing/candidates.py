@@ -34,7 +34,7 @@ class Candidates:
     """The cosine at which a statement is as likely to bear on the prompt as not."""
     ranked: list[Ranked]
     within: dict[int, list[IndexedStatement]]
-    lessons: dict[int, list[IndexedStatement]]
+    lessons: dict[int, list[IndexedStatement]] = field(default_factory=dict)
     """For a hit, those of the reply to it."""
     before: dict[int, int] = field(default_factory=dict)
     near: list[IndexedStatement] = field(default_factory=list)
@@ -72,7 +72,6 @@ def gather(seen: IndexView, ranked: list[Ranked], *, rules: bool = False) -> Can
     """`rules` is for an agent that has had its briefing."""
     asked = read_intent(seen.query, seen.parsed, seen.vector, seen.model)
     statements = min(sum(index.statements.table.size for index in seen.indexes), _MANY)
-    first = [one.row for one in ranked[:_FIRST_HITS]]
     found = Candidates(
         asked,
         stored=sum(index.memories.size for index in seen.indexes),
@@ -81,10 +80,9 @@ def gather(seen: IndexView, ranked: list[Ranked], *, rules: bool = False) -> Can
         - _FOR_A_QUESTION * asked.for_a_fact,
         ranked=ranked,
         within={one.row: seen.within(one.row) for one in ranked},
-        lessons={row: seen.statements_for(row).lessons_after(row) for row in first},
     )
     for index, current in zip(seen.indexes, seen.by_namespace.values(), strict=True):
-        found.before |= current.rows_before(list(found.within))
+        found.before |= current.rows_beside(list(found.within), "previous")
         if index.statements.table.size:
             _add_statements(found, index, current, rules=rules)
     for listed in (found.near, found.tastes, found.rules):
@@ -96,8 +94,9 @@ def gather(seen: IndexView, ranked: list[Ranked], *, rules: bool = False) -> Can
 def _add_statements(
     found: Candidates, index: NamespaceIndex, current: CurrentStatements, *, rules: bool
 ) -> None:
-    asked = found.intent
-    found.outdated += current.outdated_near(list(found.within)[:_FIRST_HITS])
+    asked, first = found.intent, list(found.within)[:_FIRST_HITS]
+    found.lessons |= current.lessons_after(first)
+    found.outdated += current.outdated_near(first)
     if asked.is_understood and not asked.query.only_dates:
         found.near += current.nearest(_NEAREST, least=found.chance - _NEAR_MISS)
     if not (asked.for_advice or asked.for_kinds or rules):

@@ -1,6 +1,5 @@
 """`context`: text for a prompt, for a caller who asks for it."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import Unpack
 
@@ -79,7 +78,7 @@ def when_asked(
     for match in matches:
         is_strong = match.relevance >= bar
         own = matcher.told(match, "matches the query") if is_strong else matcher.own_lines(match)
-        measured = [replace(line, strength=match.relevance, bar=bar) for line in own]
+        measured = [line._replace(strength=match.relevance, bar=bar) for line in own]
         if is_strong:
             matched.append(measured)
         else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from lorehouse.briefing import trimming
 from lorehouse.briefing.candidates import Candidates
@@ -165,13 +165,9 @@ class Matcher:
         ):
             yield Match(hit.row, hit.relevance, hit, spans=[hit.span])
             return
-        spans = [
-            span
-            for span in trimming.sentences_in(text, hit.span) or [hit.span]
-            if any(overlap(span, one.span) for one in here) or self._tells(hit, span)
-        ]
+        spans = trimming.sentences_in(text, hit.span) or [hit.span]
         if memory.kind == "turn":
-            spans = trimming.best_of(text, spans, self._shared)
+            spans = trimming.best_of(text, spans, self._shared, partial(self._tells, hit))
         best = max((one.cosine for one in here), default=0)
         for one in here:
             is_chosen = any(overlap(one.span, span) for span in spans)
@@ -201,7 +197,8 @@ class Matcher:
     def _tells(self, hit: Ranked, span: Span) -> bool:
         memory = self._lines.hits[hit.row]
         sentence = memory.content[slice(*span)]
-        if memory.kind != "turn":
+        held = self._found.within[hit.row]
+        if any(overlap(span, one.span) for one in held):
             return True
         if is_filler(sentence, by_agent=is_agents(memory)):
             # "Yes, do that" and "No" mean what the question before them says.

@@ -5,7 +5,6 @@ its own, nor close a block, nor forge the mark of another author.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
@@ -27,8 +26,7 @@ _SHORTEST_CUT = 40
 _GAP_CHARS = 8
 
 
-@dataclass(frozen=True, kw_only=True)
-class Line:
+class Line(NamedTuple):
     hit: Hit
     span: Span
     reason: str = ""
@@ -117,7 +115,7 @@ def _cut(line: Line, tokens: int) -> Line:
     start, end = line.span
     while cost([line]) > tokens and end - start > _SHORTEST_CUT:
         end = start + (end - start) * 9 // 10
-        line = replace(line, span=(start, end), statement=None)
+        line = line._replace(span=(start, end), statement=None)
     return line
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -92,7 +91,7 @@ def unasked(
     for match, sure in rated:
         bar = COMPANION * min_confidence if matched else min_confidence
         told = [
-            replace(line, strength=sure, bar=bar, explanation=match.ranked and match.ranked.parts)
+            line._replace(strength=sure, bar=bar, explanation=match.ranked and match.ranked.parts)
             for line in matcher.told(match, "matches the prompt")
         ]
         if not (news := heard.news(told)):
@@ -198,6 +197,8 @@ class _Heard:
                 self._sizes.setdefault(one.size, []).append(one.row)
 
     def news(self, group: Group) -> Group:
+        if not self._ids:
+            return group
         had = [line for line in group if self._has(line)]
         self._lines.leave_out(had, "already_shown", "it was shown already", is_near=False)
         return [line for line in group if line not in had]

@@ -29,16 +29,27 @@ def sentences_in(text: str, span: Span) -> list[Span]:
     return [(span[0] + start, span[0] + end) for start, end in sentences(text[slice(*span)])]
 
 
-def best_of(text: str, spans: Sequence[Span], weigh: Callable[[str], int]) -> list[Span]:
-    """The sentences that share the most with a query, each with one that goes on from it.
+def best_of(
+    text: str, spans: Sequence[Span], weigh: Callable[[str], int], tells: Callable[[Span], bool]
+) -> list[Span]:
+    """Of the sentences that tell something, those that share the most with a query, each with one
+    that goes on from it. `tells` is slow, so it is asked only of those that would be chosen.
 
     Where none shares a word, the match was by meaning, and any of them may be the reason.
     """
     weights = [weigh(text[slice(*span)]) for span in spans]
-    best = max(weights, default=0)
-    chosen = {n for n, weight in enumerate(weights) if 2 * weight > best or not best}
-    chosen |= {n + 1 for n in chosen if n + 1 < len(spans) and _goes_on(text, *spans[n : n + 2])}
-    chosen |= {n - 1 for n in chosen if n and _goes_on(text, *spans[n - 1 : n + 1])}
+    best, chosen = 0, set[int]()
+    for n in sorted(range(len(spans)), key=lambda n: -weights[n]):
+        if (2 * weights[n] > best or not best) and tells(spans[n]):
+            best = max(best, weights[n])
+            chosen.add(n)
+    for step in (1, -1):
+        beside = {n + step for n in chosen if 0 <= n + step < len(spans)} - chosen
+        chosen |= {
+            n
+            for n in beside
+            if _goes_on(text, *sorted((spans[n], spans[n - step]))) and tells(spans[n])
+        }
     return [spans[n] for n in sorted(chosen)]
 
 

@@ -1,5 +1,6 @@
 """Vectors as int8: their stored form, and the exact scan over them."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -71,7 +72,7 @@ class Vectors:
         if block >= len(self._scales) or inside >= len(self._scales[block]):
             return None
         scale = self._scales[block][inside]
-        return None if np.isnan(scale) else self._values[block][inside] * scale
+        return None if math.isnan(scale) else self._values[block][inside] * scale
 
     def cosine(self, vector: Array | None, position: int) -> float:
         """With one passage; 0 if either has no vector."""

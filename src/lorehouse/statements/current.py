@@ -206,28 +206,31 @@ class CurrentStatements:
             return []
         positions = self._index.positions(np.array(rows, np.int64))
         threads = self._index.memories["thread"][positions[positions != NOBODY]]
-        beside = (np.isin(self._of("thread"), threads[threads > 0]) & self._known).nonzero()[0]
-        beside = beside[-_LONGEST_CHAIN:]
+        is_theirs = np.zeros(self._index.threads.size, bool)
+        is_theirs[threads] = threads > 0
+        beside = (is_theirs.take(self._of("thread")) & self._known).nonzero()[0][-_LONGEST_CHAIN:]
         rows_beside = zip(beside.tolist(), self._table["row"][beside].tolist(), strict=True)
         linked = [one for one, row in rows_beside if row in self._indexed.links.old_rows]
         return list(
             map(self.held, [one for one in linked if self._is_outdated(one)][-_MOST_ECHOED:])
         )
 
-    def lessons_after(self, row: int) -> list[IndexedStatement]:
-        """What the reply to a turn found out."""
-        (position,) = self._index.positions(np.array([row]))
-        after = self._index.memories["next"][position]
-        held = [] if after == NOBODY else self.within(int(self._index.memories["row"][after]))
-        return [one for one in held if one.kind == "lesson" and one.is_allowed]
+    def lessons_after(self, rows: Sequence[int]) -> dict[int, list[IndexedStatement]]:
+        """What the reply to each of these turns found out."""
+        return {
+            row: [
+                self.held(one)
+                for one in self._indexed.within(reply)
+                if self._kinds[one] == statements.LESSON and self._allowed[one]
+            ]
+            for row, reply in self.rows_beside(rows, "next").items()
+        }
 
-    def rows_before(self, rows: Sequence[int]) -> dict[int, int]:
-        """The turn before each of these, where it is here and has one."""
-        positions = self._index.positions(np.array(rows, np.int64))
-        before = np.where(positions == NOBODY, NOBODY, self._index.memories["previous"][positions])
-        found = zip(
-            rows, before.tolist(), self._index.memories["row"][before].tolist(), strict=True
-        )
+    def rows_beside(self, rows: Sequence[int], side: str) -> dict[int, int]:
+        """The `previous` or `next` turn of each of these, where it is here and has one."""
+        memories, positions = self._index.memories, self._index.positions(np.array(rows, np.int64))
+        beside = np.where(positions == NOBODY, NOBODY, memories[side][positions])
+        found = zip(rows, beside.tolist(), memories["row"][beside].tolist(), strict=True)
         return {row: other for row, position, other in found if position != NOBODY}
 
     def _of(self, name: str) -> Array:
