@@ -118,3 +118,9 @@ def test_a_memorys_today_is_the_askers_too(memory):
     now = "2026-03-10T09:00:00-08:00"
     assert "piano" in memory.context("What happened on 3 March?", now=now)
     assert memory.context("What happened on 4 March?", now=now) == ""
+
+
+def test_a_date_with_no_time_is_that_day_in_every_zone(memory):
+    fill(memory, ["2026-03-01", "2026-03-02", "2026-03-03"])
+    told = memory.context("what happened yesterday?", now="2026-03-03T10:00:00-08:00")
+    assert [text for text in TEXTS if text in told] == [TEXTS[1]] and "2026-03-02" in told

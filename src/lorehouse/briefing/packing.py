@@ -136,7 +136,8 @@ def heading(
     memory: Memory, marks: Sequence[str] = (), zone: tzinfo | None = UTC, *, is_rule: bool = False
 ) -> str:
     """What stands before a quotation: its day, and whose it is."""
-    parts = [memory.at.astimezone(zone).date().isoformat()]
+    is_date_alone = memory.at.timestamp() % 86_400 == 0  # It is that day in every zone.
+    parts = [memory.at.astimezone(UTC if is_date_alone else zone).date().isoformat()]
     if memory.scope != "LOCAL":
         parts.append(f"{memory.scope} from {quote(memory.author_name)}")
     if memory.subject and memory.kind != "turn":

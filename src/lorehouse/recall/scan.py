@@ -156,7 +156,10 @@ def _usual_cosine(scans: Sequence[Scan], passages: int) -> tuple[float, float]:
 def _dated(index: NamespaceIndex, query: Query) -> Array:
     """For each memory: how near to the periods it was written, and whether it names one."""
     dated = np.zeros((2, index.memories.size), np.float32)
-    days = (index.memories["at"] + query.utc_offset) // DAY
+    at = index.memories["at"]
+    days = at // DAY
+    if query.utc_offset:  # A date with no time is that day in every zone.
+        days = np.where(days * DAY == at, days, (at + query.utc_offset) // DAY)
     # Most memories share their day with many, so nearness is worked out once for each day.
     first, last = days.min(), days.max()
     if last - first < len(days):
