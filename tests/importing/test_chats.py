@@ -239,3 +239,18 @@ def test_telegram_is_read_past_its_own_escape_for_a_control_character(read):
     chat = {"type": "personal_chat", "id": 1, "messages": [posted(1, "a\vb"), posted(2, "\\x0B")]}
     written = json.dumps(chat, indent=1).replace("\\u000b", "\\x0B")
     assert read(written, "result.json", "text") == ["a\vb", "\\x0B"]
+
+
+def test_a_later_export_replaces_an_edited_message(client):
+    def load(text, dry_run=False, **more):
+        said = {"id": 5, "type": "message", "date_unixtime": "1731874961", "from": "Bo"}
+        chat = {"type": "personal_chat", "id": 4, "messages": [said | {"text": text} | more]}
+        file = Upload("result.json", json.dumps(chat).encode())
+        report = Importer(client, dry_run=dry_run).run([file])
+        return report.added, report.updated, report.repeated
+
+    assert load("I land at 9.") == (1, 0, 0)
+    edits = [load("I land at 11.", dry_run, edited="2024-11-18") for dry_run in (1, 0, 0)]
+    assert edits == [(0, 1, 0), (0, 1, 0), (0, 0, 1)] and load("I land at 9.") == (0, 0, 1)
+    (current,) = client.list()
+    assert [one.content for one in client.history(current.id)] == ["I land at 9.", "I land at 11."]

@@ -11,7 +11,7 @@ _PROBLEMS_KEPT = 1_000
 class Counts:
     added: int = 0
     updated: int = 0
-    """Sections of a note that took the place of an earlier version."""
+    """Sections and messages that took the place of an earlier version."""
     retired: int = 0
     """Sections that are no longer in their note, or whose note is gone."""
     repeated: int = 0

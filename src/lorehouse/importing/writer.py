@@ -187,7 +187,7 @@ class Writer:
                 parts = [item.get("content") if item.get("type") == "memory" else None]
             else:
                 who = item.speaker if isinstance(item, Turn) else item.title
-                parts = [item.at and f"{item.at:%Y-%m-%d %H:%M}", who and f"{who}:", item.text]
+                parts = [item.at and f"{item.at:%Y-%m-%d %H:%M} UTC", who and f"{who}:", item.text]
             if text := " ".join(
                 storable(" ".join(redact(str(one)) for one in parts if one)).split()
             ):

@@ -1,7 +1,7 @@
 """`add_turns` and `add_notes`. Sending a batch again adds nothing and revives nothing."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -55,13 +55,14 @@ def add_turns(
     a history that is sent again adds only its new turns, and a second "yes" is kept.
     """
     grant = call.destination(scope)
-    drafts = []
+    drafts, edited = [], set[str]()
     for turn in _within_limit(cast(list[Turn], turns)):
         made = _draft(call, turn, "turn", source, session, speaker=turn.speaker, turn_id=turn.id)
         made.occurrence = turn.occurrence if turn.id is None else None
         drafts.append(made)
+        edited |= {made.id} if turn.edited and turn.id else set()
     match = partial(align, may_be_retry=not call.marks_retries)
-    return _add_once(call, grant, drafts, match, dry_run=dry_run)
+    return _add_once(call, grant, drafts, match, edited, dry_run=dry_run)
 
 
 @operation(WRITE)
@@ -181,14 +182,21 @@ def _was_released_as(stored: MemoryRow, note: Draft) -> bool:
 
 
 def _add_once(
-    call: Call, grant: Grant, drafts: list[Draft], match: Match, *, dry_run: bool
+    call: Call,
+    grant: Grant,
+    drafts: list[Draft],
+    match: Match,
+    edited: Container[str] = (),
+    *,
+    dry_run: bool,
 ) -> Added:
     if not drafts:
         return Added()
     if dry_run:
         given = match(call.reader, grant.id, drafts)
         new = [made for made, id in zip(drafts, given, strict=True) if id == made.id]
-        return answer(given, new, dry_run=True)
+        edits = _edits(call.reader, grant.id, new, edited)
+        return answer(given, new, updated=len(edits), dry_run=True)
     # Analysis is most of the work. It is done before the lock, unless the batch may be refused.
     with suppress(QuotaError):
         _analyse_if_room(call, namespaces.read(call.reader, [grant.id])[0], drafts)
@@ -197,10 +205,31 @@ def _add_once(
     new = [made for made, id in zip(drafts, given, strict=True) if id == made.id]
     _analyse_if_room(call, counters, [made for made in new if not made.analysis])
     _keep_metadata(call, counters, drafts, given)
+    edits = _edits(call.tx, grant.id, new, edited)
+    for old, made in edits:
+        made.valid_from, made.pinned = call.now, old.pinned
+        storing.replace(call, counters, [old], made)
     storing.store(call, counters, new)
     _extract_when_idle(call, grant, new)
     note_writes(call, grant, new)
-    return answer(given, new, dry_run=False)
+    return answer(given, new, updated=len(edits), dry_run=False)
+
+
+def _edits(
+    connection: Connection, namespace_id: int, new: list[Draft], edited: Container[str]
+) -> list[tuple[MemoryRow, Draft]]:
+    """Each stored turn that a new one is an edit of, with that one."""
+    sessions: dict[str | None, dict[object, Draft]] = defaultdict(dict)
+    for made in (one for one in new if one.id in edited and not has_expired(one)):
+        sessions[made.session][made.turn_id, made.speaker, made.at, made.author] = made
+    return [
+        (old, own.pop(key))
+        for session, own in sessions.items()
+        for old in memories.turns_at(
+            connection, namespace_id, session, [one.at for one in own.values()]
+        )
+        if (key := (old.turn_id, old.speaker, old.at, old.author)) in own
+    ]
 
 
 def _keep_metadata(
@@ -230,14 +259,16 @@ def has_expired(made: Draft) -> bool:
     return made.expires_at is not None and made.expires_at <= made.created_at
 
 
-def answer(ids: list[str | None], new: list[Draft], *, dry_run: bool) -> Added:
+def answer(ids: list[str | None], new: list[Draft], *, updated: int, dry_run: bool) -> Added:
     expired = {one.id for one in new if has_expired(one)}
     ids = [None if id in expired else id for id in ids]
     new = [made for made in new if made.id not in expired]
     forgotten, unstored = ids.count(None), {made.id for made in new if dry_run}
     repeated = len(ids) - len(new) - forgotten
     ids = ["" if id in unstored else id for id in ids]
-    return Added(added=len(new), repeated=repeated, forgotten=forgotten, ids=ids)
+    return Added(
+        added=len(new) - updated, updated=updated, repeated=repeated, forgotten=forgotten, ids=ids
+    )
 
 
 def _analyse_if_room(call: Call, counters: Counters, drafts: list[Draft]) -> None:

@@ -115,15 +115,13 @@ def add_document(
         batches.note_writes(call, grant, written)
     lasting = [section for made, section in plan.changed if not batches.has_expired(made)]
     updated = sum(section.current is not None for section in lasting)
-    answer = batches.answer(plan.ids, written, dry_run=dry_run)
+    answer = batches.answer(plan.ids, written, updated=updated, dry_run=dry_run)
     own = [
         *(one.imported.id for _, one in plan.same if _number_among([one.imported], plan.name) == 1),
         *(made.id for made in written if not dry_run),
     ]
     return replace(
         answer,
-        added=answer.added - updated,
-        updated=updated,
         retired=len(plan.removed),
         document_ids=own[:1] + own[1:][-1:],
     )

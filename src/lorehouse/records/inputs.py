@@ -57,6 +57,8 @@ class Turn(_Item):
     speaker: Label | None = Field(default=None, validation_alias=AliasChoices("speaker", "role"))
     occurrence: Count | None = None
     """For a turn with no id: how many equal ones its conversation had before it, in any batch."""
+    edited: bool = False
+    """It replaces the stored turn that has its session, id, speaker and time, if there is one."""
 
 
 class Note(_Item):

@@ -49,7 +49,7 @@ class Added:
     repeated: int = 0
     forgotten: int = 0
     updated: int = 0
-    """Sections of a document that replaced an earlier version."""
+    """Sections of a document, or edited turns, that replaced an earlier version."""
     retired: int = 0
     """Earlier sections that the document no longer has."""
     ids: list[str | None] = field(default_factory=list)

@@ -315,6 +315,16 @@ def latest_turns(
     return read_all(MemoryRow, connection.execute(newest))
 
 
+def turns_at(
+    connection: Connection, namespace_id: int, session: str | None, ats: Sequence[int]
+) -> list[MemoryRow]:
+    """A session's current turns that were said at one of these times."""
+    here = column.namespace_id == namespace_id, column.session == session, column.kind == "turn"
+    turns = select(memories).where(*here, column.replaced_at.is_(None))
+    found = (connection.execute(turns.where(column.at.in_(some))) for some in chunks(ats))
+    return [one for some in found for one in read_all(MemoryRow, some)]
+
+
 def corrections_of(
     connection: Connection, namespace_id: int, ids: Sequence[str]
 ) -> list[MemoryRow]:

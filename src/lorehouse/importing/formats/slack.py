@@ -111,6 +111,7 @@ def _turn(message: Fields, known: _Directory) -> Fields | None:
         "text": text,
         "speaker": speaker,
         "at": time,
+        "edited": "edited" in message,
         # As in a link to the message. It is known by it even after its channel is renamed.
         "id": "p" + time.replace(".", ""),
         "metadata": {"thread": "p" + thread.replace(".", "")} if thread not in ("", time) else {},

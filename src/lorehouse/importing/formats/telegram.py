@@ -52,13 +52,15 @@ def _turn(message: Fields, chat: Fields, speakers: Speakers) -> Fields:
         metadata["forwarded_by"] = speaker
         speaker = f"{message['forwarded_from'] or 'someone'} (forwarded)"
     name = " ".join(str(chat.get("name") or "").split())
+    chat_id = whole_number(chat.get("id", name))
     return {
         "id": whole_number(message.get("id")),
         # By its id, which stays when a chat is renamed.
-        "session": chat.get("id", name) and f"telegram/{chat.get('id', name)}",
+        "session": chat_id and f"telegram/{chat_id}",
         "speaker": f"{speaker} (bot)" if is_bot else speaker,
         # `date` is on the exporter's clock, with no zone.
         "at": message.get("date_unixtime") or message.get("date"),
+        "edited": "edited" in message or "edited_unixtime" in message,
         "tags": [name] if name else [],
         "metadata": {name: value for name, value in metadata.items() if value},
     }

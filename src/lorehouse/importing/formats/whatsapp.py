@@ -60,6 +60,9 @@ _NO_WORDS = re.compile(
     r"|Messages and calls are end-to-end encrypted\..*"
     r"|Diese Nachricht wurde gelöscht\.?|Se eliminó este mensaje\.?|Ce message a été supprimé\.?"
     r"|Mensagem apagada|Questo messaggio è stato eliminato\.?"
+    r"|(?:Du hast diese Nachricht gelöscht|Eliminaste este mensaje|Vous avez supprimé ce message"
+    r"|Você apagou esta mensagem|Hai eliminato questo messaggio|Je hebt dit bericht verwijderd"
+    r"|Данное сообщение удалено|Вы удалили это сообщение)\.?"
 )
 _ATTACHED = re.compile(
     r"^(?:[A-Z]{3}-\d{8}-WA\d+\.\w{2,5}\s\([^()\n]+\)|[^\n]{1,200}\.\w{2,5}\s\((?:file attached"
