@@ -15,6 +15,8 @@ def main(arguments: list[str] | None = None) -> int:
     # Imports make many objects and no garbage, so the first collection comes after them.
     gc.set_threshold(300_000)
     gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
+    # Looking for pydantic's plugins reads every installed package's list of entry points.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     status: list[int] = []
     atexit.register(_leave, status)
     status.append(_run(sys.argv[1:]))

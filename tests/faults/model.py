@@ -75,7 +75,9 @@ class Model:
         for write in kept if whole else ():
             # A forget that began while the read ran may have come first.
             if not write.forgetting and write.texts[0] not in shown:
-                self.report("lost", f"{write.session} of {owner}")
+                self.report(
+                    "lost", f"{write}, in a read of {session or 'all'} that gave {[*shown]}"
+                )
 
     def report(self, kind, detail):
         self.violations.append(f"{kind}: {detail}")

@@ -17,7 +17,6 @@ from lorehouse.core.operation import Operation
 from lorehouse.errors import NotFoundError, PermissionDeniedError
 from lorehouse.statements.ids import split_id
 from lorehouse.store.connecting import require_store
-from lorehouse.team.projects import PROJECT_PREFIX, id_stem
 
 Result = TypeVar("Result")
 
@@ -156,6 +155,8 @@ class _Routing:
 
 def _key_in(user: Client, address: StoreAddress) -> str:
     """A store that came from another home may know the project by its path alone."""
+    from lorehouse.team.projects import id_stem
+
     key, record = address.record.stem, files.read(address.record)
     former = repositories.former_key(str(address.project))
     if "stores" in record or former in (None, key):
@@ -170,6 +171,8 @@ def project_named(address: str, scopes: list[str]) -> str | None:
     names = {scope.removeprefix("workspace:") for scope in scopes}
     if len(names) != 1 or (name := names.pop()).upper() in SCOPES.values():
         return None
+    from lorehouse.team.projects import PROJECT_PREFIX
+
     with lorehouse.open(address, worker=False) as memory:
         found = [one.id for one in memory.workspaces() if name in (one.id, one.name)]
     return found[0] if len(found) == 1 and found[0].startswith(PROJECT_PREFIX) else None

@@ -17,7 +17,8 @@ from lorehouse.memories.cleaning import clean_label
 from lorehouse.memories.filtering import selection_for
 from lorehouse.records import Memory
 from lorehouse.records.fields import Label, PageSize
-from lorehouse.records.inspection import Knowledge, Known, Quote
+from lorehouse.records.inspection import Knowledge, Known
+from lorehouse.records.memories import Quote
 from lorehouse.records.statements import StatementKind
 from lorehouse.statements.choices import as_statement
 from lorehouse.statements.index_view import IndexView, with_indexes

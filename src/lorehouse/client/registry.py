@@ -6,8 +6,6 @@ Each is named as `module:name`, and imported when it is first needed.
 from lorehouse.core.text_holders import Holders, InFiles, InStore
 from lorehouse.core.worker import JobKind
 from lorehouse.store import extraction
-from lorehouse.store.buffers import SUMMARY_JOB
-from lorehouse.store.plugin_namespaces import EXPIRY_JOB
 
 JOB_KINDS = {
     "embed": JobKind("lorehouse.statements.indexing:embed"),
@@ -16,9 +14,9 @@ JOB_KINDS = {
     "sweep": JobKind("lorehouse.memories.erasure:sweep"),
     "tidy": JobKind("lorehouse.memories.upkeep:tidy"),
     "statements": JobKind("lorehouse.statements.indexing:index_statements"),
-    EXPIRY_JOB: JobKind("lorehouse.facades.molecule.plugin_operations:expire"),
+    "expire_namespace": JobKind("lorehouse.facades.molecule.plugin_operations:expire"),
     extraction.JOB: JobKind("lorehouse.extraction.job:run_extraction", attempts=3),
-    SUMMARY_JOB: JobKind("lorehouse.buffers.llm_summaries:rewrite", attempts=3),
+    "buffer_summary": JobKind("lorehouse.buffers.llm_summaries:rewrite", attempts=3),
     "buffer_sweep": JobKind("lorehouse.buffers.retention:sweep"),
     "buffer_trim": JobKind("lorehouse.buffers.windows:retry_trim"),
 }

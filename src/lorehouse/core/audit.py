@@ -16,7 +16,7 @@ from lorehouse.core.call import Call
 from lorehouse.core.operation import Operation
 from lorehouse.errors import AuthenticationError, PermissionDeniedError, StoreError
 from lorehouse.records import Memory
-from lorehouse.records.inspection import Quote
+from lorehouse.records.memories import Quote
 from lorehouse.records.users import workspace_of
 from lorehouse.store import audit, namespaces, workspaces
 from lorehouse.store.database import Connection, Database

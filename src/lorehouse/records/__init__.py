@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from lorehouse.records.buffers import BufferRead as BufferRead
     from lorehouse.records.buffers import BufferStats as BufferStats
     from lorehouse.records.buffers import BufferWritten as BufferWritten
+    from lorehouse.records.fields import as_json as as_json
     from lorehouse.records.fields import checked as checked
     from lorehouse.records.inputs import Asker as Asker
     from lorehouse.records.inputs import Note as Note
@@ -56,7 +57,6 @@ if TYPE_CHECKING:
     from lorehouse.records.results import Status as Status
     from lorehouse.records.results import Token as Token
     from lorehouse.records.results import Workspace as Workspace
-    from lorehouse.records.results import as_json as as_json
     from lorehouse.records.statements import Statement as Statement
     from lorehouse.records.team import Activity as Activity
     from lorehouse.records.team import Applied as Applied

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Final, Literal, TypeVar
 from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic_core import to_jsonable_python
 
 from lorehouse import limits
 from lorehouse.errors import InvalidInputError, LimitError
@@ -24,6 +25,8 @@ _FAULTS_SHOWN = 5
 
 ITEM: Final = "item"
 """The kind of a framework's value. See `memories/items.py`."""
+UNOBSERVED = "unobserved"
+"""The tag of a turn that goes into no profile, and that extraction does not read."""
 
 Model = TypeVar("Model", bound=BaseModel)
 Item = TypeVar("Item")
@@ -36,6 +39,11 @@ class _PastLimitError(ValueError):
 def within(size: int, limit: int, unit: str) -> None:
     if size > limit:
         raise _PastLimitError(f"has {size:,} {unit}; the limit is {limit:,}")
+
+
+def as_json(value: object) -> Any:
+    """A result as the dicts, lists and strings that JSON can hold."""
+    return to_jsonable_python(value)
 
 
 def storable(text: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from lorehouse.records.memories import Hit
+from lorehouse.records.memories import Hit, Quote
 from lorehouse.records.statements import Statement
 
 Span = Literal["workspace", "tree", "store"]
@@ -58,16 +58,6 @@ class Explanation:
     """Why nothing was given for the prompt itself."""
     max_tokens: int
     verdicts: list[Verdict]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Quote:
-    """Some words of another memory."""
-
-    id: str
-    namespace: str
-    text: str
-    at: datetime
 
 
 @dataclass(frozen=True, kw_only=True)

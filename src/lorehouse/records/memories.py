@@ -65,6 +65,16 @@ class Hit(Memory):
         return self.content[slice(*self.span)] if self.span else self.content
 
 
+@dataclass(frozen=True, kw_only=True)
+class Quote:
+    """Some words of another memory."""
+
+    id: str
+    namespace: str
+    text: str
+    at: datetime
+
+
 class Names(TypedDict, total=False):
     """The optional names that a writer gives a memory, each with its help."""
 

@@ -16,9 +16,6 @@ LevelName = Literal["minimal", "low", "medium", "high", "max"]
 LEVELS: tuple[LevelName, ...] = get_args(LevelName)
 Level = Annotated[LevelName, AnyCase]
 
-UNOBSERVED = "unobserved"
-"""The tag of a turn that goes into no profile, and that extraction does not read."""
-
 
 def reasoning_off(configuration: dict[str, Any]) -> dict[str, Any]:
     """Honcho's switch alone, if it is off. Forgetting a phrase must not turn it on again."""

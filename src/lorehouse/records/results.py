@@ -3,18 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Generic, TypeVar
-
-from pydantic_core import to_jsonable_python
+from typing import Generic, TypeVar
 
 from lorehouse.records.memories import Hit
 
 Item = TypeVar("Item")
-
-
-def as_json(value: object) -> Any:
-    """A result as the dicts, lists and strings that JSON can hold."""
-    return to_jsonable_python(value)
 
 
 @dataclass(frozen=True)

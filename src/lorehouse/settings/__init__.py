@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic import BaseModel, Field, SecretStr, ValidationError
 
 from lorehouse.errors import InvalidInputError
 from lorehouse.paths import home_folder, user_path
@@ -22,15 +21,7 @@ from lorehouse.settings.sections import (
 from lorehouse.text.encodings import decode
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="LOREHOUSE_",
-        env_nested_delimiter="__",
-        env_ignore_empty=True,
-        enable_decoding=False,  # Or a variable for a list would have to be JSON.
-        extra="forbid",
-    )
-
+class Settings(BaseModel, extra="forbid"):
     db: str | None = None
     token: SecretStr | None = None
     embedder: str | None = None
@@ -44,18 +35,6 @@ class Settings(BaseSettings):
     hooks: HookSettings = HookSettings()
     llm: LlmSettings = LlmSettings()
     buffers: BufferSettings = BufferSettings()
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        # `load_settings` passes the file's values as arguments, and the environment outranks them.
-        return env_settings, init_settings
 
     @property
     def store(self) -> str:
@@ -73,10 +52,26 @@ def load_settings() -> Settings:
     if (os.environ.get("LOREHOUSE_DB") or own) != own:
         written.pop("token", None)
     try:
-        return Settings(**written)
+        return Settings.model_validate(_with_variables(written))
     except ValidationError as error:
         faults = "; ".join(map(_describe, error.errors()))
         raise InvalidInputError(f"bad setting in {path} or LOREHOUSE_*: {faults}") from None
+
+
+def _with_variables(written: dict[str, Any]) -> dict[str, Any]:
+    """`LOREHOUSE_LLM__MODEL` outranks `model` under `[llm]`. An empty variable is no setting."""
+    for variable, value in sorted(os.environ.items()):
+        prefix, _, path = variable.lower().partition("_")
+        name, _, key = path.partition("__")
+        if prefix != "lorehouse" or not value or name not in Settings.model_fields:
+            continue
+        if not key:
+            written[name] = value
+        elif isinstance(Settings.model_fields[name].default, Section):
+            section = written.setdefault(name, {})
+            if isinstance(section, dict):  # If not, that is the fault to report.
+                section[key] = value
+    return written
 
 
 def _default_store() -> str:

@@ -85,7 +85,6 @@ def with_indexes(
     from lorehouse.recall.calibration import UNKNOWN
     from lorehouse.recall.query import parse, query_text
     from lorehouse.statements.current import CurrentStatements
-    from lorehouse.statements.indexing import catch_up
     from lorehouse.statements.multilingual import for_query
 
     asked_at = times.local(now)
@@ -103,7 +102,10 @@ def with_indexes(
         fresh = [{} if vector is None else fresh_vectors(call, one) for one in spanned]
         try:
             for counters in spanned if catches_up else ():
-                catch_up(call, counters, embeds=vector is not None or not query.strip())
+                if counters.stated_number != counters.last_number:
+                    from lorehouse.statements.indexing import catch_up
+
+                    catch_up(call, counters, embeds=vector is not None or not query.strip())
             with call.core.indexes.holding(call, spanned) as indexes:
                 restriction = selection.restriction(**exclusions)
                 by_namespace = {}

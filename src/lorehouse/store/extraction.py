@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, Select, select, update
 
 from lorehouse import times
-from lorehouse.records.people import UNOBSERVED
+from lorehouse.records.fields import UNOBSERVED
 from lorehouse.store import jobs, memories
 from lorehouse.store.database import upsert
 from lorehouse.store.jobs import job

@@ -19,7 +19,7 @@ from sqlalchemy import (
     update,
 )
 
-from lorehouse.records.people import UNOBSERVED
+from lorehouse.records.fields import UNOBSERVED
 from lorehouse.store import audience, jobs, namespaces, texts, tombstones
 from lorehouse.store.memories import column, has_tag
 from lorehouse.store.rows import read_all, read_first, scan_by_time

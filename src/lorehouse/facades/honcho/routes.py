@@ -14,8 +14,8 @@ from lorehouse.facades.honcho.routing import WORKSPACES, Exchange, P, Route, S, 
 from lorehouse.facades.honcho.shapes import Json
 from lorehouse.memories.honcho_ids import honcho_forget_workspace
 from lorehouse.records import Memory, checked
-from lorehouse.records.fields import is_blank
-from lorehouse.records.people import UNOBSERVED, Observing, Session
+from lorehouse.records.fields import UNOBSERVED, is_blank
+from lorehouse.records.people import Observing, Session
 from lorehouse.text.encodings import decode
 from lorehouse.text.redaction import redact
 from lorehouse.web.errors import TooLargeError
