@@ -82,10 +82,9 @@ def with_indexes(
     if not spanned:
         return None
 
-    from lorehouse.recall.calibration import UNKNOWN
+    from lorehouse.recall.calibration import MULTILINGUAL, UNKNOWN
     from lorehouse.recall.query import parse, query_text
     from lorehouse.statements.current import CurrentStatements
-    from lorehouse.statements.multilingual import for_query
 
     asked_at = times.local(now)
     parsed = parse(query, times.to_micros(asked_at), times.utc_offset(asked_at))
@@ -98,7 +97,11 @@ def with_indexes(
             vector = call.core.models.embed_query(call.state.embedder, query_text(query))
         model = UNKNOWN
         if vector is not None:
-            model = for_query(call.core.models.calibration(call.state.embedder), vector)
+            model = call.core.models.calibration(call.state.embedder)
+            if model == MULTILINGUAL:
+                from lorehouse.statements.multilingual import for_query
+
+                model = for_query(vector)
         fresh = [{} if vector is None else fresh_vectors(call, one) for one in spanned]
         try:
             for counters in spanned if catches_up else ():

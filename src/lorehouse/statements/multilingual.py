@@ -89,10 +89,10 @@ def leads_into_a_paste(vector: Array) -> bool:
     return network("lead").any_of(vector)["introduces"] > 0.5
 
 
-def for_query(model: Calibration, vector: Array) -> Calibration:
+def for_query(vector: Array) -> Calibration:
     """A question of general knowledge seldom needs a memory, so it takes a nearer one."""
-    is_trivia = model == MULTILINGUAL and network("prompt").one_of(vector)["lookup"] > 0.7
-    return MULTILINGUAL_FOR_TRIVIA if is_trivia else model
+    is_trivia = network("prompt").one_of(vector)["lookup"] > 0.7
+    return MULTILINGUAL_FOR_TRIVIA if is_trivia else MULTILINGUAL
 
 
 def in_english(wording: Wording) -> bool | None:
