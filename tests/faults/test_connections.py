@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import psycopg
@@ -148,12 +148,19 @@ def test_what_a_failover_loses_was_never_acknowledged_and_no_cache_keeps_it(post
         writer.remember("Kept.")
         token = writer.issue_token("default")
         with lorehouse.open(cluster.url, token=token.token, worker=False) as holder:
-            with cluster.losing_commits():
+            with ExitStack() as failover:
+                failover.enter_context(cluster.losing_commits())
                 for _ in range(2):  # The second finds the first's answer.
                     lost = {"content": "Lost.", "session": "lost"}
                     unconfirmed(writer.transport.run, remember, lost, "key")
                 unconfirmed(writer.add_workspace, "lost")
                 assert reader.recall("lost", session="lost") and holder.whoami()
+
+                # A third finds that answer too, just before the failover loses it.
+                core, read_memory = writer.transport.core, writer.transport.core.read_memory
+                core.read_memory = lambda *which: (read_memory(*which), failover.close())[0]
+                with pytest.raises(lorehouse.UnavailableError, match="failed over"):
+                    writer.transport.run(remember, lost, "key")
             # These take the same row, version and access version. A standby is now named first.
             writer.remember("Found.", session="found")
             writer.revoke_token(token.id)

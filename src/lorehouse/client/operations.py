@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from lorehouse.client.methods import DottedName, Method
 from lorehouse.core.operation import Operation
 
-if TYPE_CHECKING:
+# Under a bare TYPE_CHECKING, mypy would read this file before these, and so lose their types.
+if bool(TYPE_CHECKING):
     import lorehouse.briefing.context
     import lorehouse.briefing.explaining
     import lorehouse.briefing.knowledge
@@ -58,7 +59,7 @@ if TYPE_CHECKING:
     import lorehouse.team.skills
     import lorehouse.team.tokens
     import lorehouse.team.workspaces
-else:
+if not TYPE_CHECKING:
     lorehouse = DottedName("lorehouse")
 
 

@@ -110,6 +110,8 @@ class Call:
             self.release()
             self._connection = self._held.enter_context(self._transaction())
             self._writing = True
+            if self._server:  # What the call has read may be of a commit that a failover lost.
+                self._state_now()
 
     def snapshot(self) -> AbstractContextManager[Connection]:
         """For reads that must all see the same moment."""
