@@ -111,3 +111,21 @@ def test_ten_turns_cause_one_extraction_and_no_further_capture(
     assert sorted(turns) == sorted(prompts + [REPLY] * 10)
     assert (len(files.listed("conversations")), files.listed("inbox")) == (1, [])
     assert [job for job in cli.json("jobs") if job["kind"] == "extract"] == []
+
+
+def test_a_codex_sub_agent_uses_up_none_of_its_parents_memories(
+    converse, project, cli, stored, monkeypatch
+):
+    cli.json("connect", "codex")
+    earlier = ["Our orchard database is Postgres 16.", "Tidy the changelog."]
+    turns = [{"speaker": "user", "text": text, "session": text[:3]} for text in earlier]
+    (project / "chat.json").write_text(json.dumps(turns))
+    monkeypatch.chdir(project)
+    cli.json("import", "chat.json")
+    assert cli.texts("list") == earlier[::-1]
+    requests = converse("codex", project, coding_agents.DELEGATE)
+    (delegated,) = (one for one in requests if coding_agents.DELEGATE not in one)
+    assert earlier[0] in delegated and earlier[0] not in requests[-1]
+    (sent,) = converse("codex", project, "resume", "--last", QUESTION)
+    assert sent.count(earlier[0]) == 1
+    assert stored() == [*earlier, coding_agents.DELEGATE, REPLY, QUESTION, REPLY]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lorehouse.agents import files
 from lorehouse.settings import load_settings
 
 
@@ -11,6 +12,12 @@ from lorehouse.settings import load_settings
 def test_a_variable_gives_a_list_with_commas(monkeypatch, written):
     monkeypatch.setenv("LOREHOUSE_SERVER__ALLOWED_HOSTS", written)
     assert load_settings().server.allowed_hosts == ["a.example", "b.example"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_the_file_as_windows_saves_it(home, encoding):
+    (home / "config.toml").write_text("# Zoë’s\n[server]\nport = 1", encoding)
+    assert load_settings().server.port == files.configuration()["server"]["port"] == 1
 
 
 def test_a_variable_leaves_the_rest_of_its_section_as_the_file_has_it(home, monkeypatch):

@@ -18,6 +18,8 @@ ROOT = Path(__file__).parents[2]
 PROGRAMS = ROOT / ".tools" / "coding-agents" / "node_modules" / ".bin"
 REPLY = "Understood."
 EXTRACTED = "The orchard service runs on Postgres 16."
+DELEGATE = "Delegate this."
+DELEGATED = "Find the database that orchard uses."
 _PORT = 8080
 _URL = f"http://127.0.0.1:{_PORT}"
 
@@ -138,7 +140,7 @@ class _Model(BaseHTTPRequestHandler):
         elif self.path.endswith((":generateContent", ":countTokens")):  # For Gemini's /compress.
             answer = json.dumps(_gemini()[0] | {"totalTokens": 1}).encode()
         else:
-            events = _responses() if self.path.startswith("/v1/responses") else _gemini()
+            events = _responses(body) if self.path.startswith("/v1/responses") else _gemini()
             answer = "".join(f"data: {json.dumps(event)}\n\n" for event in events).encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -150,15 +152,28 @@ class _Model(BaseHTTPRequestHandler):
         pass
 
 
-def _responses():
+def _responses(body):
     id, content = uuid.uuid4().hex, [{"type": "output_text", "text": REPLY}]
     item = {"type": "message", "id": f"msg_{id}", "role": "assistant", "content": content}
+    if call := _delegation(json.loads(body)["input"]):
+        item = {"type": "function_call", "call_id": id, "namespace": "multi_agent_v1"}
+        item |= {"name": call[0], "arguments": json.dumps(call[1])}
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
     return [
         {"type": "response.created", "response": {"id": id}},
         {"type": "response.output_item.done", "item": item},
         {"type": "response.completed", "response": {"id": id, "usage": usage}},
     ]
+
+
+def _delegation(items):
+    """Asked to delegate, Codex's model starts a sub-agent, and then waits for it."""
+    outputs = [one["output"] for one in items if one.get("type") == "function_call_output"]
+    if DELEGATE not in json.dumps(items) or len(outputs) > 1:
+        return None
+    if not outputs:
+        return "spawn_agent", {"message": DELEGATED}
+    return "wait_agent", {"targets": [json.loads(outputs[0])["agent_id"]], "timeout_ms": 120_000}
 
 
 def _gemini():

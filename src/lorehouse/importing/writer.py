@@ -110,7 +110,8 @@ class Writer:
     def _with_outline(self, lines: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """A dry run keeps no workspace or namespace, so each batch brings those that it needs."""
         self._outline += [one for one in lines if one.get("type") in ("workspace", "namespace")]
-        counted = [one | {"bases": []} for one in lines if one.get("type") == "memory"]
+        memories = (one for one in lines if one.get("type") == "memory")
+        counted: list[dict[str, Any]] = [one | {"bases": []} for one in memories]
         used = {one.get("namespace") for one in counted}
         needed = [one for one in self._outline if one["type"] == "workspace" or one["name"] in used]
         return needed + counted

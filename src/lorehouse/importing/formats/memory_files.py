@@ -33,8 +33,8 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
         except InvalidInputError as error:
             yield source.problem(line, error)
             is_whole = False
-    file = source.own_label if source.is_on_disk else None
-    document = Document(notes, source.session, is_whole, shared["subject"], file)
+    label = source.own_label if source.is_on_disk else None
+    document = Document(notes, source.session, is_whole, shared["subject"], label)
     yield Entry(document, 1, source=source.own_label)
 
 
