@@ -29,3 +29,20 @@ def test_a_users_facts_are_extracted_from_and_for_that_user_alone(llm, extractin
 
     assert [one.user for one in memory.list(users=True) if "positive" in one.content] == ["ana"] * 2
     assert "closed" not in repr(llm.requests) and "clear." not in repr(llm.requests)
+
+
+def test_a_view_of_some_sessions_has_their_own_words_and_nothing_that_the_llm_added(
+    llm, extracting
+):
+    memory = extracting()
+    found = {"text": "Ana lives in Lisbon, near her clinic.", "subject": "ana", "turns": [1]}
+    llm.replies = [{"facts": [found], "summary": "Ana lives near her clinic."}, "Lisbon [1]."]
+    memory.add_turns([{"speaker": "ana", "text": "I live in Lisbon."}], session="desk")
+    memory.extract("desk")
+    memory.drain()
+
+    assert "clinic" in memory.profile("ana").text
+    lines = memory.profile("ana", sessions=["desk"]).representation
+    assert [line.text for line in lines] == ["I live in Lisbon."]
+    memory.ask("Where does Ana live?", sessions=["desk"])
+    assert "Lisbon" in repr(llm.requests[-1]) and "clinic" not in repr(llm.requests[-1])

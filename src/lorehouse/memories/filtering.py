@@ -40,7 +40,9 @@ class Selection(MemoryFilter):
         if audience := self.audience:
             exceptions = partial(audience.exceptions, self.call.reader)
             in_index = IndexAudience(audience.peer, audience.names, exceptions)
-        return Restriction(self.now, self.as_of, in_index, **self.criteria(), **exclusions)
+        return Restriction(
+            self.now, self.as_of, in_index, self.known_sessions, **self.criteria(), **exclusions
+        )
 
 
 def criteria_of(given: Mapping[str, Any]) -> Criteria:

@@ -24,7 +24,7 @@ from lorehouse.text.terms import fold
 _OWN_START = re.compile(
     r"(?:(?:user|assistant|system|tool)@|buffer:)[\w-]+:"  # With a buffer's resource.
     r"|(?:user|assistant|system|tool|agent|runtime|conversation|extraction|hermes|honcho|buffer)$"
-    r"|(?:claude-code|codex|gemini|peer-card)(?::|$)"
+    r"|(?:claude-code|codex|gemini|peer-card)(?::|$)|scope\."
 )
 _OWN_END = re.compile(r":(?:prompt|reply)$")
 _RANDOM = re.compile(

@@ -21,10 +21,11 @@ from lorehouse.people.levels import EFFORT, Effort, plan, raised
 from lorehouse.people.profiles import explicit_card, gather
 from lorehouse.people.view import View
 from lorehouse.records import Asker, Filters, Memory
-from lorehouse.records.fields import Label, Labels, LocalTime, Query
+from lorehouse.records.fields import Batch, Label, Labels, LocalTime, Query
 from lorehouse.records.people import Answer, Level, LevelName
 from lorehouse.statements.index_view import IndexView, with_indexes
 from lorehouse.statements.recalling import find, rows_of
+from lorehouse.store import extraction
 from lorehouse.text.quoting import quote
 from lorehouse.text.redaction import redact
 from lorehouse.text.tokens import count_tokens
@@ -65,6 +66,7 @@ def ask(
     about: Label | None = None,
     observer: Label | Asker | None = None,
     session: Label | None = None,
+    sessions: Batch[Label] | None = None,
     level: Level = "low",
     depth: Annotated[int, Field(ge=1, le=3)] = 1,
     pass_levels: list[Level] | None = None,
@@ -78,12 +80,13 @@ def ask(
     `about` is a peer, and `observer` the peer whose view is used. `level`, from minimal to max,
     sets how much is retrieved and spent; `by_length` raises it for a long question, up to
     `level_cap`. `depth` 2 adds a pass that audits the answer and 3 one that reconciles, unless
-    the answer is already a full one. `pass_levels` sets each pass's level outright.
+    the answer is already a full one. `pass_levels` sets each pass's level outright. `session` and
+    `sessions` narrow the evidence as in `profile`.
     """
     if not question.strip():
         raise InvalidInputError("question: is blank")
     levels = plan(raised(level, question, level_cap) if by_length else level, depth, pass_levels)
-    view = View(call, scope, observer, session, about)
+    view = View(call, scope, observer, session, about, sessions)
     widest = max(levels, key=EFFORT.__getitem__)
     found = _retrieve(view, question, clean_label(about), EFFORT[widest], now)
     call.details |= {"query_length": len(question), "result_count": len(found)}
@@ -125,6 +128,8 @@ def _retrieve(
             relevant_only=True,
         )
         if not about or hit.subject in (None, about)
+        # The LLM that wrote a summary was shown facts from other sessions.
+        if view.sessions is None or hit.source != extraction.SOURCE
     ]
     hits.sort(key=lambda hit: -hit.score)
     matched = [

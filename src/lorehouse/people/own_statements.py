@@ -47,8 +47,8 @@ def statements_of(view: View, peer: str, query: str, most: int) -> Statements:
     found = show_by_row(view.call, {each.row for one in held for each in (one, *one.newer)})
     admitted = set(map(id, view.admitted(list(found.values()), observable=True)))
     shown = {row: memory for row, memory in found.items() if id(memory) in admitted}
-    # Facts that an LLM made of a turn, and their corrections, speak for it.
-    extracted = extracted_from(view.call.reader, list(shown))
+    # Facts that an LLM made of a turn, and their corrections, speak for it. They are in no session.
+    extracted = extracted_from(view.call.reader, list(shown) if view.sessions is None else [])
     result = Statements([], {})
     for one in (one for one in held if one.row in shown):
         # In a view of one session, what was said in another changes nothing.

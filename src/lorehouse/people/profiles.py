@@ -14,7 +14,7 @@ from lorehouse.people.facts import card_key
 from lorehouse.people.own_statements import OwnStatement, statements_of
 from lorehouse.people.view import View
 from lorehouse.records import Asker, Filters, Memory
-from lorehouse.records.fields import Label, Labels, Query
+from lorehouse.records.fields import Batch, Label, Labels, Query
 from lorehouse.records.people import Profile, ProfileLine
 from lorehouse.statements.recalling import TokenBudget, find
 from lorehouse.store import extraction
@@ -45,6 +45,7 @@ def profile(
     observer: Label | Asker | None = None,
     query: Query | None = None,
     session: Label | None = None,
+    sessions: Batch[Label] | None = None,
     limit: Annotated[int, Field(ge=1, le=200)] = 25,
     max_tokens: TokenBudget = 1_000,
     scope: Labels | None = None,
@@ -52,10 +53,11 @@ def profile(
     """A peer's card and representation, each line with its evidence.
 
     They hold facts about the peer and its own statements about itself. An `observer` gets only
-    what it holds or was there to hear. The `limit` lines of the representation are those that
-    bear on `query`, then the newest. `max_tokens` bounds `text`.
+    what it holds or was there to hear. `session` leaves out other sessions, and `sessions` all
+    that is not in one of them. The `limit` lines of the representation are those that bear on
+    `query`, then the newest. `max_tokens` bounds `text`.
     """
-    view, name = View(call, scope, observer, session, peer), clean_label(peer)
+    view, name = View(call, scope, observer, session, peer, sessions), clean_label(peer)
     known = gather(view, name, query, limit)
     card = explicit_card(view, name) or _chosen_card(known)
     lines = [one.line for one in known[:limit]]

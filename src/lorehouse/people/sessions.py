@@ -17,7 +17,7 @@ from lorehouse.people.lookup import Directory, grant_of, readable
 from lorehouse.people.peers import PEERS
 from lorehouse.records import Forgotten
 from lorehouse.records.fields import Count, Label, Labels, Metadata, PageSize
-from lorehouse.records.people import Listing, Member, Observing, Session
+from lorehouse.records.people import SCOPE_PREFIX, Listing, Member, Observing, Session
 from lorehouse.store import members, namespaces, people_listing
 from lorehouse.store.members import Stay
 
@@ -123,6 +123,7 @@ def _show(call: Call, grant: Grant, fields: dict[str, Any]) -> Session:
             observe_others=stay.observe_others,
         )
         for stay in _stays(call, grant, fields["name"])
+        if not stay.peer.startswith(SCOPE_PREFIX)
     ]
     return Session(**fields, members=shown)
 

@@ -58,6 +58,7 @@ class Restriction(Criteria):
     now: int
     as_of: int | None = None
     audience: IndexAudience | None = None
+    known_sessions: Collection[str] | None = None
     exclude_sessions: Collection[str] = ()
     exclude_rows: Collection[int] = ()
     _known: dict[int, Array] = field(default_factory=dict)
@@ -79,6 +80,9 @@ class Restriction(Criteria):
 
     def known(self, index: NamespaceIndex, existing: Array) -> Array:
         """For each memory, whether the reader could know of it."""
+        if self.known_sessions is not None:
+            sessions = index.memories["session"]
+            existing = existing & index.labels["session"].matches(sessions, self.known_sessions)
         if self.audience is None:
             return existing.copy()
         if id(index) not in self._known:

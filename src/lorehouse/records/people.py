@@ -16,6 +16,11 @@ LevelName = Literal["minimal", "low", "medium", "high", "max"]
 LEVELS: tuple[LevelName, ...] = get_args(LevelName)
 Level = Annotated[LevelName, AnyCase]
 
+SCOPE_PREFIX = "scope."
+"""A Honcho scope is stored as a peer whose name begins so, and which is in the scope's sessions.
+It is no person, so lists of peers and members leave it out.
+"""
+
 
 def reasoning_off(configuration: dict[str, Any]) -> dict[str, Any]:
     """Honcho's switch alone, if it is off. Forgetting a phrase must not turn it on again."""

@@ -27,6 +27,8 @@ class MemoryFilter(Criteria):
     as_of: int | None = None
     audience: Audience | None = None
     """Whom the read is for, if for one peer."""
+    known_sessions: Sequence[str] | None = None
+    """If given, the reader knows nothing else. Unlike with a filter, nothing else outdates."""
 
     def matching(self) -> Conditions:
         """The criteria alone, which old and expired revisions pass too."""
@@ -53,6 +55,8 @@ class MemoryFilter(Criteria):
             )
         kept = memories.kept(counters.retention, self.now)
         known = [self.audience.knows(counters.id)] if self.audience else []
+        if self.known_sessions is not None:
+            known.append(column.session.in_(self.known_sessions))
         if "kind" not in self.labels:
             in_force &= column.kind != ITEM
         return [column.namespace_id == counters.id, in_force, kept, *self.matching(), *known]

@@ -1,11 +1,12 @@
 """Rows of session members. A peer is one by a saved stay, or by having spoken there."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, exists, insert, select, union_all, update
+from sqlalchemy import Connection, exists, func, insert, select, union_all, update
 
+from lorehouse.records.people import SCOPE_PREFIX
 from lorehouse.store.database import chunks
 from lorehouse.store.memories import column
 from lorehouse.store.rows import read_all, scan_by_time
@@ -35,6 +36,14 @@ def stays(
     if peer is not None:
         chosen = chosen.where(_member.peer == peer)
     return read_all(Stay, connection.execute(chosen.order_by(_member.joined_at)))
+
+
+def present(connection: Connection, namespace_id: int, peers: Sequence[str]) -> list[Stay]:
+    """These peers' saved stays that have not ended, oldest first."""
+    chosen = select(members).where(
+        _member.namespace_id == namespace_id, _member.peer.in_(peers), _member.left_at.is_(None)
+    )
+    return read_all(Stay, connection.execute(chosen.order_by(_member.joined_at, _member.session)))
 
 
 def scan(connection: Connection, namespace_id: int, after: int | None) -> Iterator[Stay]:
@@ -80,7 +89,10 @@ def others_by_session(connection: Connection, namespace_id: int, peer: str) -> d
         select(column.session, column.speaker.label("peer")).where(
             column.namespace_id == namespace_id, column.kind + "" == "turn"
         ),
-        select(_member.session, _member.peer).where(_member.namespace_id == namespace_id),
+        select(_member.session, _member.peer).where(
+            _member.namespace_id == namespace_id,
+            func.substr(_member.peer, 1, len(SCOPE_PREFIX)) != SCOPE_PREFIX,
+        ),
     ).subquery()
     own = select(parties.c.session).where(parties.c.peer == peer, parties.c.session.is_not(None))
     found: dict[str, set[str]] = defaultdict(set)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, Select, func, select, union, union_all
 
+from lorehouse.records.people import SCOPE_PREFIX
 from lorehouse.store.filters import MemoryFilter
 from lorehouse.store.memories import column
 from lorehouse.store.namespaces import Counters
@@ -24,8 +25,7 @@ def page(
     limit: int | None,
 ) -> tuple[dict[str, int], int]:
     """Some names, each with when it appeared, in that order; and how many there are in all."""
-    row = TABLES[kind].c
-    saved = select(row.name, row.created_at).where(row.namespace_id == counters.id)
+    saved = _saved(counters, kind, scopes=prefix == SCOPE_PREFIX)
     named = union_all(saved, *_named(counters, wanted, kind)).subquery()
     first = func.min(named.c.created_at)
     chosen = select(named.c.name, first, func.count().over()).group_by(named.c.name)
@@ -116,6 +116,11 @@ def count_by(
 
 def saved(connection: Connection, counters: Counters, kind: Kind) -> list[Counted]:
     """Those with a row. Each counts 0, at the time when it was saved."""
+    return [Counted(name, 0, at, at) for name, at in connection.execute(_saved(counters, kind))]
+
+
+def _saved(counters: Counters, kind: Kind, *, scopes: bool = False) -> Select[str, int]:
     row = TABLES[kind].c
     chosen = select(row.name, row.created_at).where(row.namespace_id == counters.id)
-    return [Counted(name, 0, at, at) for name, at in connection.execute(chosen)]
+    is_scope = func.substr(row.name, 1, len(SCOPE_PREFIX)) == SCOPE_PREFIX
+    return chosen if scopes or kind == "session" else chosen.where(~is_scope)

@@ -320,6 +320,25 @@ def check_what_the_current_sdk_adds(token):
     assert "Lisbon" in "".join(stream) and stream.evidence.messages[0].peer_id == "ana"
 
 
+def check_scopes(token):
+    honcho, ana, _, chat = talk(token)
+    if not hasattr(honcho, "scope"):  # The SDK that Hermes pins has none.
+        return
+    home = honcho.scope("home", metadata={"floor": 2})
+    home.add_sessions([chat])
+    honcho.session("job", scopes=["work"]).add_messages(ana.message("I work at Globex."))
+    assert ids(honcho.scopes()) == ["home", "work"] and ids(home.sessions()) == ["chat"]
+    assert honcho.get_scope("home").metadata == {"floor": 2}
+    assert home.status()["chat"].state == "completed"
+    refused(lambda: honcho.get_scope("typo"), 404, "there is no scope")
+    for only in ({"scope": home}, {"sessions": [chat, "empty"]}):
+        context = chat.context(peer_target="ana", **only).peer_representation
+        for told in (ana.chat("Who am I?", **only), ana.representation(**only), context):
+            assert "Lisbon" in told and "Globex" not in told
+    home.remove_session(chat)
+    assert honcho.search("Lisbon", scope=home) == []
+
+
 def check_what_is_not_supported_says_so(token):
     honcho, ana, _, _ = talk(token)
     refused(lambda: honcho.schedule_dream(ana), 501, "not supported")

@@ -165,6 +165,41 @@ def test_only_what_looks_like_the_sdks_retry_is_merged(
     assert len(memory.list()) == stored
 
 
+@pytest.mark.parametrize(
+    ("at", "seconds", "stored"), [("00.123", 5, 1), ("00.123", 0.1, 2), ("00", 5, 2)]
+)
+def test_behind_a_proxy_an_exact_time_shows_a_retry(memory, monkeypatch, at, seconds, stored):
+    start, turn = times.now(), {"speaker": "ana", "text": "yes", "at": f"2026-03-02T10:00:{at}Z"}
+    for pause in (0, int(seconds * times.SECOND)):
+        monkeypatch.setattr(times, "now", lambda pause=pause: start + pause)
+        memory.run(honcho_add_messages, {"turns": [turn], "session": "chat", "scope": "LOCAL"})
+    assert len(memory.list()) == stored
+
+
+def test_one_who_left_is_back_by_speaking_with_the_choices_it_made(http):
+    path, choices = f"{W}/app/sessions/chat/peers", {"observe_me": False, "observe_others": None}
+    http.post(path, json={"ana": choices, "bob": {}}).raise_for_status()
+    http.request("DELETE", path, json=["ana", "bob"]).raise_for_status()
+    say(http, "app", "I am back.")
+    assert [one["id"] for one in http.get(path).json()["items"]] == ["ana"]
+    assert http.get(f"{path}/ana/config").json() == choices
+
+
+def test_listing_a_workspace_does_not_make_it(http):
+    for path in ("/new/peers", "/new/sessions", "/new/sessions/chat/messages", ""):
+        assert http.post(f"{W}{path}/list").json()["total"] == 0
+    assert http.post(f"{W}/new/search", json={"query": "q"}).status_code == 404
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+def test_an_upload_is_read_in_its_encoding_and_cut_between_words(http, encoding):
+    text = "Zoë’s café is déjà vu. " * 1_100
+    path, file = f"{W}/w/sessions/chat/messages/upload", {"file": ("a.txt", text.encode(encoding))}
+    stored = http.post(path, data={"peer_id": "ana"}, files=file).raise_for_status().json()
+    first, second = (one["content"] for one in stored)
+    assert first + second == text and first.endswith(" ")
+
+
 @pytest.mark.parametrize("seconds", [0.6, 1])
 def test_each_yes_on_a_connection_of_its_own_is_kept(server, monkeypatch, seconds):
     start, said = times.now(), {"messages": [{"peer_id": "ana", "content": "yes"}]}
@@ -194,6 +229,12 @@ def test_a_message_with_nothing_in_it_does_not_sink_its_batch(http):
     body = {"messages": [{"peer_id": "ana", "content": text} for text in said]}
     stored = http.post(f"{W}/app/sessions/chat/messages", json=body).raise_for_status().json()
     assert [one["content"] for one in stored] == ["", "", "", "", "\u200b", "Hello."]
+
+
+def test_a_label_that_ends_in_a_time_is_not_taken_for_a_secret(http):
+    described = {"metadata": {"batchKey": "nightly-run-1772445600000"}}
+    http.post(W, json={"id": "app"} | described).raise_for_status()
+    assert http.post(f"{W}/list", json={"filters": described}).json()["total"] == 1
 
 
 def test_filters_have_honchos_meaning(http):
@@ -279,8 +320,14 @@ MESSAGES = "POST /sessions/chat/messages"
             "'minimal', 'low'",
         ),
         ("POST /peers/ana/chat", {"query": "q", "response_format": {}}, 422, "not supported"),
-        ("POST /sessions", {"id": "s", "scopes": ["a"]}, 422, "not supported"),
-        ("GET /sessions/chat/context?scope=a", None, 422, "not supported"),
+        ("GET /sessions/chat/context?scope=a", None, 422, "needs a peer_target"),
+        ("GET /sessions/s/context?scope=a&sessions=s&peer_target=p", None, 422, "only one of"),
+        ("POST /chat", {"query": "q", "scope": []}, 422, "scope"),
+        ("POST /chat", {"query": "q", "scope": "typo"}, 404, "there is no scope 'typo'"),
+        ("POST /chat", {"query": "q", "scope": "a", "session_id": "s"}, 422, "give scope without"),
+        ("POST /chat", {"query": "q", "filters": {"peer_id": "a"}}, 422, "not supported"),
+        ("POST /search", {"query": "q", "filters": {"peer_perspective": ""}}, 422, "one id"),
+        ("PUT /sessions/s/peers/scope.a/config", {}, 422, "names a scope"),
         ("GET /sessions/chat/peers/ana/config", None, 404, "there is no session"),
         ("POST /schedule_dream?x=1", {}, 501, "not supported"),
         ("PATCH /peers/ana", {}, 501, "not supported"),

@@ -132,6 +132,26 @@ def test_an_expired_namespace_is_hidden_and_then_erased(host, boss, later):
     assert contents(boss.list(all=True)) == ["In team:b."]
 
 
+@pytest.mark.parametrize("by_expiry", [False, True])
+def test_a_namespace_that_ends_leaves_no_byte(memory, tmp_path, later, by_expiry):
+    soon = lorehouse.times.from_micros(lorehouse.times.now() + 86_400 * 10**6).isoformat()
+    with hosting(memory) as host:
+        host.commit("team:b", "Stays.")
+        host("PUT", "namespaces/team:a", kind="team", expires_at=soon, metadata={"a": "quokka"})
+        id = host.commit("team:a", "I keep a quokka.", propagation={"quokka": 1})
+        host.commit("team:a", "I keep two quokkas now.", id=id)
+        host.commit("team:a", "A quokka, expired.", expires_at="2020-01-01T00:00:00Z")
+        assert host.texts("team:a", query="quokka")
+        memory.drain()
+        if by_expiry:
+            later(days=2)
+            memory.drain()
+        else:
+            host("DELETE", "namespaces/team:a").raise_for_status()
+        assert b"quokka" not in file_bytes(tmp_path / "memory.db")
+        assert contents(memory.list(all=True)) == ["Stays."]
+
+
 def test_the_plugin_and_the_workspaces_never_meet(host, boss, org):
     kept = [org.root.remember(f"Tokened {s}.", scope=s) for s in ("LOCAL", "TEAM", "GLOBAL")]
     names = [one.namespace for one in kept] + ["plugin:org:root", "workspace:default"]

@@ -7,8 +7,8 @@ operations that only this API needs are in the other modules, by what they are a
 from fastapi import FastAPI
 
 from lorehouse.core.engine import Core
-from lorehouse.facades.honcho import knowledge_routes, routes, routing
+from lorehouse.facades.honcho import knowledge_routes, routes, routing, scope_routes
 
 
 def install(app: FastAPI, core: Core) -> None:
-    routing.install(app, [*routes.ROUTES, *knowledge_routes.ROUTES])
+    routing.install(app, [*routes.ROUTES, *knowledge_routes.ROUTES, *scope_routes.ROUTES])

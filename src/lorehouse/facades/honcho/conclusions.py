@@ -19,6 +19,7 @@ from lorehouse.records.fields import Count, Label, Metadata, PageSize, Query, Te
 from lorehouse.records.origins import HONCHO
 from lorehouse.records.people import Listing
 from lorehouse.statements.recalling import Relevance, find
+from lorehouse.store import memories
 from lorehouse.store.honcho import Conclusions, Paging
 
 
@@ -83,6 +84,15 @@ def honcho_search_conclusions(
     rows = chosen.rows(call.reader) if chosen else []
     selection = replace(selection_for(call, {"scope": among.scope, "kind": "fact"}), only_rows=rows)
     return [hit for hit in find(call, query, selection, limit) if hit.relevance >= min_relevance]
+
+
+@operation(READ)
+def honcho_relevance(call: Call, query: Query, ids: list[Label], scope: Label) -> dict[str, float]:
+    """How well each of these memories matches, however many others match better."""
+    selection = selection_for(call, {"scope": scope})
+    stored = memories.having(call.reader, selection.grants[0].id, "id", ids, current=True)
+    chosen = replace(selection, only_rows=[one.row for one in stored])
+    return {hit.id: hit.relevance for hit in find(call, query, chosen, len(stored) or 1)}
 
 
 def _conclusions(call: Call, among: Among) -> Conclusions | None:

@@ -1,9 +1,9 @@
 """What Honcho's clients send. An option or a filter that would have no effect here is refused."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from lorehouse.facades.honcho.workspaces import Id
 from lorehouse.records.fields import Metadata, Time
@@ -11,7 +11,10 @@ from lorehouse.records.people import Level, Observing
 
 MESSAGE_CHARS = 25_000
 
-
+Item = TypeVar("Item")
+ScopeId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,506}$")]
+Scopes = Annotated[list[ScopeId], Field(min_length=1, max_length=100)]
+Sessions = Annotated[list[str], Field(max_length=1_000)]
 Question = Annotated[str, Field(min_length=1, max_length=10_000, pattern=r"\S")]
 Hundred = Annotated[int, Field(ge=1, le=100)]
 Distance = Annotated[float, Field(ge=0, le=1)]
@@ -85,6 +88,15 @@ class Members(Input):
 
 class NewSession(WithMetadata, Members):
     id: Id
+    scopes: list[ScopeId] = Field(default=[], max_length=100)
+
+
+class NewScope(MetadataChange):
+    id: ScopeId
+
+
+class ScopeSessions(Input):
+    session_ids: list[Id] = Field(min_length=1, max_length=100)
 
 
 class Leaving(Input):
@@ -124,6 +136,10 @@ class Paging(Input):
         order = newest_first != self.reverse
         return {"newest_first": order, "offset": (self.page - 1) * self.size, "limit": self.size}
 
+    def part_of(self, oldest_first: Sequence[Item]) -> Sequence[Item]:
+        ordered = oldest_first[:: -1 if self.reverse else 1]
+        return ordered[(self.page - 1) * self.size :][: self.size]
+
 
 class Filtered(Input):
     filters: Metadata = {}
@@ -142,6 +158,7 @@ class Queue(Input):
 class Search(Filtered):
     query: Question
     limit: Hundred = 10
+    scope: ScopeId | None = None
 
 
 class ConclusionSearch(Filtered):
@@ -158,11 +175,36 @@ class Card(Input):
     peer_card: list[str] = []
 
 
-class WorkspaceChat(Input):
+class SessionFilter(Input):
+    session_id: Sessions
+
+    @field_validator("session_id", mode="before")
+    @classmethod
+    def _as_a_list(cls, given: Any) -> Any:
+        given = given["in"] if isinstance(given, dict) and given.keys() == {"in"} else given
+        return [given] if isinstance(given, str) else given
+
+
+class Confined(Input):
+    """Which sessions a read may use."""
+
+    session_id: str | None = None
+    scope: ScopeId | Scopes | None = None
+    filters: SessionFilter | None = None
+
+    @model_validator(mode="after")
+    def _agrees(self) -> "Confined":
+        if self.scope is not None and (self.filters or self.session_id is not None):
+            raise ValueError("give scope without filters and session_id")
+        if self.filters and self.session_id not in (None, *self.filters.session_id):
+            raise ValueError("session_id is not among the sessions of filters")
+        return self
+
+
+class WorkspaceChat(Confined):
     query: Question
     include_evidence: bool = False
     stream: bool = False
-    session_id: str | None = None
     reasoning_level: Level = "low"
 
 
@@ -179,12 +221,6 @@ class Focus(Input):
     include_most_frequent: bool = False
     max_conclusions: Hundred = 25
 
-    @model_validator(mode="after")
-    def _has_a_query(self) -> "Focus":
-        if self.narrows and not self.search_query:
-            raise ValueError("search_top_k and search_max_distance need a search_query")
-        return self
-
     @property
     def narrows(self) -> bool:
         return self.search_top_k is not None or self.search_max_distance is not None
@@ -194,8 +230,8 @@ class PeerContext(Focus, Target):
     pass
 
 
-class Representation(PeerContext):
-    session_id: str | None = None
+class Representation(PeerContext, Confined):
+    pass
 
 
 class SessionContext(Focus):
@@ -204,9 +240,14 @@ class SessionContext(Focus):
     peer_target: str | None = None
     peer_perspective: str | None = None
     limit_to_session: bool = False
+    scope: ScopeId | None = None
+    sessions: Sessions | None = None
 
     @model_validator(mode="after")
     def _has_a_target(self) -> "SessionContext":
-        if self.peer_target is None and (self.peer_perspective or self.search_query):
-            raise ValueError("peer_perspective and search_query need a peer_target")
+        for name in ("peer_perspective", "search_query", "scope", "sessions"):
+            if self.peer_target is None and getattr(self, name):
+                raise ValueError(f"{name} needs a peer_target")
+        if sum(map(bool, (self.scope, self.sessions, self.limit_to_session))) > 1:
+            raise ValueError("give only one of scope, sessions and limit_to_session")
         return self

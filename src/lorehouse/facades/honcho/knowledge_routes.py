@@ -9,6 +9,7 @@ from lorehouse.errors import InvalidInputError, NotFoundError
 from lorehouse.facades.honcho import conclusions, inputs, shapes
 from lorehouse.facades.honcho.inputs import Paging
 from lorehouse.facades.honcho.routing import Exchange, P, Route, S, W
+from lorehouse.facades.honcho.scope_routes import sessions_in
 from lorehouse.facades.honcho.shapes import Json
 from lorehouse.people.context import session_summary
 from lorehouse.records import Memory, as_json
@@ -39,7 +40,8 @@ def set_card(x: Exchange) -> Json:
 
 def representation(x: Exchange) -> Json:
     given = x.body(inputs.Representation)
-    _, lines = _known(x, x.path["peer"], given.target, given, given.session_id)
+    only = _sessions(x, given) if given.session_id is None else [given.session_id]
+    _, lines = _known(x, x.path["peer"], given.target, given, only)
     return {"representation": shapes.representation(lines)}
 
 
@@ -60,7 +62,9 @@ def session_context(x: Exchange) -> Json:
     about: Json = {"peer_representation": None, "peer_card": None}
     if given.peer_target is not None:
         observer = given.peer_perspective or given.peer_target
-        only = session if given.limit_to_session else None
+        only = given.sessions or sessions_in(x, given.scope)
+        if given.limit_to_session:
+            only = [session]
         known = _known(x, observer, given.peer_target, given, only)
         card, lines = (_within(part, int(given.tokens * _PEER_SHARE)) for part in known)
         about = {
@@ -109,6 +113,7 @@ def _answer(
         about=about,
         observer=observer,
         session=given.session_id,
+        sessions=_sessions(x, given),
         level=given.reasoning_level,
         by_length=False,
         scope=x.scope,
@@ -179,8 +184,16 @@ def _conclusion(x: Exchange) -> Memory:
     return found
 
 
+def _sessions(x: Exchange, given: inputs.Confined) -> list[str] | None:
+    return given.filters.session_id if given.filters else sessions_in(x, given.scope)
+
+
 def _known(
-    x: Exchange, observer: str, target: str | None, focus: inputs.Focus, session: str | None = None
+    x: Exchange,
+    observer: str,
+    target: str | None,
+    focus: inputs.Focus,
+    sessions: list[str] | None = None,
 ) -> tuple[Lines, Lines]:
     """A card and a representation. With no target, a peer's view of itself."""
     peer, query = target or observer, focus.search_query
@@ -188,17 +201,14 @@ def _known(
         peer,
         observer=observer,
         query=query,
-        session=session,
+        sessions=sessions,
         limit=focus.max_conclusions,
         scope=x.scope,
     )
     lines = profile.representation
     if query and focus.narrows:
-        hits = [
-            *x.memory.recall(query, limit=100, kind="fact", subject=peer, scope=x.scope),
-            *x.memory.recall(query, limit=100, kind="turn", speaker=peer, scope=x.scope),
-        ]
-        relevance = {hit.id: hit.relevance for hit in hits}
+        ids = [line.evidence[0] for line in lines]
+        relevance = x.run(conclusions.honcho_relevance, query=query, ids=ids, scope=x.scope)
         least = 0 if focus.search_max_distance is None else 1 - focus.search_max_distance
         near = [line for line in lines if relevance.get(line.evidence[0], 0) >= least]
         near.sort(key=lambda line: -relevance.get(line.evidence[0], 0))

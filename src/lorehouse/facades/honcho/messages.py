@@ -14,14 +14,14 @@ from lorehouse.facades.honcho import filters, shapes
 from lorehouse.facades.honcho.shapes import Json
 from lorehouse.memories.batches import add_turns
 from lorehouse.memories.by_id import show_all, show_by_row
-from lorehouse.memories.cleaning import clean_label, clean_metadata
+from lorehouse.memories.cleaning import clean_label, clean_labels, clean_metadata
 from lorehouse.memories.filtering import Selection, selection_for
 from lorehouse.records import Filters, Memory, Turn
 from lorehouse.records.fields import Batch, Count, Label, Metadata, PageSize, Query
 from lorehouse.records.origins import HONCHO
 from lorehouse.records.people import Listing
 from lorehouse.statements.recalling import find
-from lorehouse.store import honcho, memories, namespaces
+from lorehouse.store import honcho, members, memories, namespaces
 from lorehouse.store.database import chunks
 from lorehouse.store.honcho import Paging, SentBatch
 from lorehouse.store.namespaces import Counters
@@ -53,12 +53,16 @@ def honcho_add_messages(
     # Only one that the client had kept open shows anything by being given up.
     kept_open = None if connection is None or is_first_request else zlib.crc32(connection.encode())
     last = honcho.last_batch(call.tx, grant.id, session_hash)
-    is_retry = last is not None and is_first_request and _follows_a_failure(last, call.now)
-    ids = last.memory_ids if last is not None and is_retry else []
+    may_be_retry = last is not None and (
+        _has_exact_times(turns, last, call.now)
+        or (is_first_request and _follows_a_failure(last, call.now))
+    )
+    ids = last.memory_ids if last is not None and may_be_retry else []
     earlier = _by_id(call, grant, ids)
     if len(earlier) == len(turns) and all(map(_same, earlier, turns, [session] * len(turns))):
         call.details["replayed"] = True
     else:
+        _rejoin(call, grant, session, turns)
         # With ids of their own, equal messages stay apart, and a deleted one can be said again.
         fresh = [turn.model_copy(update={"id": uuid.uuid4().hex}) for turn in turns]
         ids = add_turns(call, fresh, scope=grant.name, session=session, source=HONCHO).ids
@@ -101,10 +105,14 @@ def honcho_search_messages(
     workspace: Label,
     where: Metadata,
     limit: PageSize,
+    sessions: Batch[Label] | None = None,
     **given: Unpack[Filters],
 ) -> list[Memory]:
-    """The turns that match best."""
-    return list(find(call, query, _turns(call, workspace, where, given)[1], limit))
+    """The turns that match best: of all, or of those in `sessions`."""
+    _, selection = _turns(call, workspace, where, given)
+    if sessions is not None:
+        selection = replace(selection, known_sessions=clean_labels(sessions))
+    return list(find(call, query, selection, limit))
 
 
 def rows_passing(call: Call, rows: Sequence[int], test: Callable[[Memory], bool]) -> list[int]:
@@ -132,6 +140,21 @@ def listing(call: Call, rows: Sequence[int], total: int) -> Listing[Memory]:
     found = show_all(call, rows)
     call.details["result_count"] = len(found)
     return Listing(found, total)
+
+
+def _rejoin(call: Call, grant: Grant, session: str, turns: Sequence[Turn]) -> None:
+    """As in Honcho, one who left is a member again by speaking. It keeps the choices it made."""
+    latest = {stay.peer: stay for stay in members.stays(call.tx, grant.id, clean_label(session))}
+    speakers = {clean_label(turn.speaker) for turn in turns}
+    for stay in latest.values():
+        if stay.left_at is not None and stay.peer in speakers:
+            members.add(call.tx, replace(stay, joined_at=call.now, left_at=None))
+
+
+def _has_exact_times(turns: Sequence[Turn], last: SentBatch, now: int) -> bool:
+    """Nobody says the same twice in one millisecond. A loop that reuses a time does not pause."""
+    is_exact = all(turn.at and turn.at.microsecond for turn in turns)
+    return is_exact and now - last.arrived_at >= _RETRY_PAUSE
 
 
 def _follows_a_failure(last: SentBatch, now: int) -> bool:

@@ -1,5 +1,6 @@
 """The routes for workspaces, peers, sessions and messages."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,17 +12,20 @@ from lorehouse.errors import InvalidInputError, NotFoundError
 from lorehouse.facades.honcho import directory, filters, inputs, messages, queue, shapes, workspaces
 from lorehouse.facades.honcho.inputs import Filtered, Paging
 from lorehouse.facades.honcho.routing import WORKSPACES, Exchange, P, Route, S, W
+from lorehouse.facades.honcho.scope_routes import sessions_in
 from lorehouse.facades.honcho.shapes import Json
 from lorehouse.memories.honcho_ids import honcho_forget_workspace
 from lorehouse.records import Memory, checked
 from lorehouse.records.fields import UNOBSERVED, is_blank
-from lorehouse.records.people import Observing, Session
+from lorehouse.records.people import SCOPE_PREFIX, Observing, Session
 from lorehouse.text.encodings import decode
 from lorehouse.text.redaction import redact
 from lorehouse.web.errors import TooLargeError
 from lorehouse.web.requests import parse_json
 
 _FILE_BYTES = 5 * 2**20
+# A message's worth of a file. It ends between two words, if it has two.
+_PIECE = re.compile(r"(?s).{1,N}(?:(?<=\s)|\Z)|.{N}".replace("N", str(inputs.MESSAGE_CHARS)))
 _PROXY_HEADERS = ("X-Forwarded-For", "Forwarded", "Via", "X-Real-IP")
 
 
@@ -39,9 +43,8 @@ def update_workspace(x: Exchange) -> Json:
 
 def list_workspaces(x: Exchange) -> Json:
     test = filters.shape_test(x.body(Filtered).filters, filters.WORKSPACE)
-    every = x.run(workspaces.honcho_workspaces)[:: -1 if x.query.reverse else 1]
-    found = list(filter(test, map(shapes.workspace, every)))
-    return shapes.page(found[x.query.arguments()["offset"] :][: x.query.size], len(found), x.query)
+    found = list(filter(test, map(shapes.workspace, x.run(workspaces.honcho_workspaces))))
+    return shapes.page(x.query.part_of(found), len(found), x.query)
 
 
 def delete_workspace(x: Exchange) -> Json:
@@ -82,10 +85,11 @@ def list_peers(x: Exchange) -> Json:
 
 def create_session(x: Exchange) -> Json:
     given = x.body(inputs.NewSession)
-    if given.metadata is None and not (given.peers or given.configuration):
+    peers = given.peers | {SCOPE_PREFIX + id: Observing() for id in given.scopes}
+    if given.metadata is None and not (peers or given.configuration):
         with suppress(NotFoundError):
             return shapes.session(x.memory.get_session(given.id, scope=x.scope), x.workspace.id)
-    return _describe_session(x, given.id, given, peers=given.peers)
+    return _describe_session(x, given.id, given, peers=peers)
 
 
 def update_session(x: Exchange) -> Json:
@@ -102,7 +106,8 @@ def clone_session(x: Exchange) -> Json:
 
 
 def delete_session(x: Exchange) -> Json:
-    return {"forgotten": x.memory.forget_session(x.path["session"], scope=x.scope).count}
+    gone = x.memory.forget_session(x.path["session"], scope=x.scope)
+    return {"forgotten": gone.count, "remaining": gone.remaining}
 
 
 def add_members(x: Exchange) -> Json:
@@ -122,8 +127,8 @@ def remove_members(x: Exchange) -> Json:
 
 
 def list_members(x: Exchange) -> Json:
-    names = _session(x).peers[:: -1 if x.query.reverse else 1]
-    shown = names[x.query.arguments()["offset"] :][: x.query.size]
+    names = _session(x).peers
+    shown = x.query.part_of(names)
     peers = [shapes.peer(x.memory.get_peer(name, scope=x.scope), x.workspace.id) for name in shown]
     return shapes.page(peers, len(names), x.query)
 
@@ -150,9 +155,9 @@ def upload(x: Exchange) -> list[Json]:
         raise InvalidInputError("file: is missing")
     for name in fields.keys() & {"metadata", "configuration"}:
         fields[name] = parse_json(fields[name].encode())
-    given, size = checked(inputs.Upload, fields), inputs.MESSAGE_CHARS
+    given = checked(inputs.Upload, fields)
     text = redact(_text_of(file))  # Whole, since a secret may lie across a cut.
-    return _store(x, [(given, text[at : at + size]) for at in range(0, len(text), size)])
+    return _store(x, [(given, piece) for piece in _PIECE.findall(text)])
 
 
 def list_messages(x: Exchange) -> Json:
@@ -174,9 +179,11 @@ def update_message(x: Exchange) -> Json:
 def search(x: Exchange) -> list[Json]:
     given = x.body(inputs.Search)
     where = dict(given.filters)
-    if not isinstance(perspective := where.pop("peer_perspective", None), str | None):
+    perspective = where.pop("peer_perspective", None)
+    if perspective == "" or not isinstance(perspective, str | None):
         raise InvalidInputError("filters.peer_perspective: give one id")
-    chosen = _messages_of(x, where) | {"known_to": perspective}
+    only = {"known_to": perspective, "sessions": sessions_in(x, given.scope)}
+    chosen = _messages_of(x, where) | only
     found = x.run(messages.honcho_search_messages, query=given.query, limit=given.limit, **chosen)
     return [shapes.message(one, x.workspace.id) for one in found]
 

@@ -13,7 +13,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.responses import JSONResponse
 
 from lorehouse.core.operation import Operation
-from lorehouse.errors import AuthenticationError, LorehouseError, NotFoundError
+from lorehouse.errors import AuthenticationError, InvalidInputError, LorehouseError, NotFoundError
+from lorehouse.facades.honcho import shapes
 from lorehouse.facades.honcho.directory import honcho_session_configuration
 from lorehouse.facades.honcho.inputs import Input
 from lorehouse.facades.honcho.workspaces import (
@@ -23,6 +24,7 @@ from lorehouse.facades.honcho.workspaces import (
 )
 from lorehouse.records import as_json, checked
 from lorehouse.records.fields import storable
+from lorehouse.records.people import SCOPE_PREFIX
 from lorehouse.web.errors import MalformedError, headers_of, status_of
 from lorehouse.web.requests import bearer, client_for, parse_json, with_warnings
 
@@ -41,6 +43,10 @@ _PLACEHOLDER_KEY = (
 _CONNECTIONS_KNOWN = 1_000
 
 
+class _NoWorkspaceError(NotFoundError):
+    pass
+
+
 class Exchange:
     """One request, from a known caller."""
 
@@ -53,7 +59,12 @@ class Exchange:
         self.form = form
         self._raw = raw
         self._creates = route.creates
-        self.query: Any = checked(route.query, dict(request.query_params))
+        given: dict[str, Any] = dict(request.query_params)
+        if "sessions" in given:
+            given["sessions"] = request.query_params.getlist("sessions")
+        self.query: Any = checked(route.query, given)
+        if self.path.get("peer", "").startswith(SCOPE_PREFIX):
+            raise InvalidInputError("peer: names a scope; use the routes under /scopes")
 
     def json(self) -> Any:
         return parse_json(self._raw)
@@ -69,7 +80,7 @@ class Exchange:
         if found := self.run(honcho_workspaces, id=id):
             return found[0]
         if not create:
-            raise NotFoundError(f"there is no workspace {id!r}")
+            raise _NoWorkspaceError(f"there is no workspace {id!r}")
         return self.run(honcho_save_workspace, id=id)
 
     @cached_property
@@ -125,7 +136,14 @@ def _unsupported(exchange: Exchange) -> Response:
 
 def _endpoint(route: Route) -> Callable[[Request], Awaitable[Response]]:
     def answer(request: Request, raw: bytes, form: FormData) -> Response:
-        result = route.handle(Exchange(request, route, raw, form))
+        exchange = Exchange(request, route, raw, form)
+        try:
+            result = route.handle(exchange)
+        except _NoWorkspaceError:
+            if not route.path.endswith("/list"):
+                raise
+            # As in Honcho, a client can list a workspace without making it.
+            result = shapes.page([], 0, exchange.query)
         if isinstance(result, Response):
             return result
         if route.status == 204:

@@ -9,7 +9,7 @@ from lorehouse.errors import NotFoundError
 from lorehouse.facades.honcho.inputs import Paging
 from lorehouse.facades.honcho.workspaces import HonchoWorkspace
 from lorehouse.records import Memory
-from lorehouse.records.people import Peer, ProfileLine, Session, Summary
+from lorehouse.records.people import SCOPE_PREFIX, Peer, ProfileLine, Session, Summary
 from lorehouse.text.quoting import quote
 from lorehouse.text.tokens import count_tokens
 
@@ -34,6 +34,11 @@ def peer(found: Peer, workspace_id: str) -> Json:
 
 def session(found: Session, workspace_id: str) -> Json:
     return _named(found, workspace_id) | {"configuration": found.configuration, "is_active": True}
+
+
+def scope(found: Peer) -> Json:
+    id = found.name.removeprefix(SCOPE_PREFIX)
+    return {"id": id, "metadata": found.metadata, "created_at": found.created_at}
 
 
 def current(memory: Memory) -> Memory:

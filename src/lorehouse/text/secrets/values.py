@@ -26,6 +26,7 @@ _CODE = (
 )
 _PART = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+"
 _UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+_ENDS_IN_A_TIME = r"(?<=[a-z])[-_]1\d{12}$"  # In milliseconds, as `Date.now()` gives it.
 _TECHNICAL = (
     r"(?i)(?:(?:sha|md|aes|rsa|[hre]s|ed|x|utf|base|argon|pbkdf|oauth|v|ipv|pkcs|tls|ssl|rc|ec|s)"
     r"-?#?[\d.]+(?:id?)?|1password|2fa|\d{1,4}\+?-?(?:bits?|bytes?|char\w*|digits?|[smhdk]|st|nd|th)"
@@ -89,7 +90,8 @@ def parts(value: str) -> list[str]:
 
 def is_words(value: str) -> bool:
     """Whether it is made of words and short numbers, as names of branches and variables are."""
-    if is_uuid(value) or compiled(r"[0-9a-fA-F]{12}").search(value):
+    undated = compiled(_ENDS_IN_A_TIME).sub("", value)
+    if is_uuid(value) or compiled(r"[0-9a-fA-F]{12}").search(undated):
         return False
     return all(map(_is_readable, compiled(r"[\W_]+").split(value[:200])))
 
