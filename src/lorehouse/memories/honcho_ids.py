@@ -9,7 +9,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from lorehouse import times
+from lorehouse import limits, times
 from lorehouse.core import disk
 from lorehouse.core.access import WRITE, Grant
 from lorehouse.core.call import Call
@@ -32,7 +32,7 @@ from lorehouse.store import (
     tombstones,
     workspaces,
 )
-from lorehouse.store.database import Connection
+from lorehouse.store.database import Connection, chunks
 from lorehouse.store.namespaces import Counters
 from lorehouse.store.people import Details
 from lorehouse.store.subspaces import Subspace
@@ -130,12 +130,14 @@ def honcho_forget_workspace(call: Call, id: Label) -> int:
     namespaces.lock_one(call.tx, row.namespace_id)
     is_local = row.namespace_id == call.destination("LOCAL").id
     ids = honcho.memory_ids(call.tx, row.namespace_id, only_honchos=is_local)
-    gone = forget(call, ids=list(ids), scope=row.namespace)
+    batches = chunks(ids, limits.BATCH_ITEMS)
+    count = sum(forget(call, ids=list(some), scope=row.namespace).count for some in batches)
+    call.details["count"] = count
     people.remove_unused(call.tx, row.namespace_id)
     describe(call, row, None)
     subspaces.change(call.tx, row.namespace_id, name=_deleted_name(row.name))
     disk.expect(call, names=True)
-    return gone.count
+    return count
 
 
 def _body(details: Details) -> Any:

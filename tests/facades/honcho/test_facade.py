@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 import lorehouse
-from lorehouse import times
+from lorehouse import limits, times
 from lorehouse.client import wire
 from lorehouse.facades.honcho.messages import honcho_add_messages
 from tests.support.server import serving
@@ -93,6 +93,14 @@ def test_deleting_a_workspace_erases_its_bytes_and_spares_what_came_natively(ser
     assert {one.content for one in native.list()} == {"Kept apart.", "Kept natively."}
     files = server.core.database.path.parent.iterdir()
     assert not any(b"quokka" in path.read_bytes() for path in files)
+
+
+def test_a_workspace_of_more_than_one_batch_can_be_deleted(http, native, monkeypatch):
+    for text in ("One.", "Two.", "Three."):
+        say(http, "app", text)
+    monkeypatch.setattr(limits, "BATCH_ITEMS", 2)
+    assert http.delete(f"{W}/app").json() == {"forgotten": 3}
+    assert len(native.list()) == 0
 
 
 def test_forgetting_everything_reaches_every_id_and_its_metadata(http, native):
@@ -326,6 +334,7 @@ MESSAGES = "POST /sessions/chat/messages"
         ("POST /chat", {"query": "q", "scope": "typo"}, 404, "there is no scope 'typo'"),
         ("POST /chat", {"query": "q", "scope": "a", "session_id": "s"}, 422, "give scope without"),
         ("POST /chat", {"query": "q", "filters": {"peer_id": "a"}}, 422, "not supported"),
+        ("POST /chat", {"query": "q", "filters": {"session_id": "*"}}, 422, "name each session"),
         ("POST /search", {"query": "q", "filters": {"peer_perspective": ""}}, 422, "one id"),
         ("PUT /sessions/s/peers/scope.a/config", {}, 422, "names a scope"),
         ("GET /sessions/chat/peers/ana/config", None, 404, "there is no session"),

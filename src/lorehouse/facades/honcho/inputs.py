@@ -182,7 +182,10 @@ class SessionFilter(Input):
     @classmethod
     def _as_a_list(cls, given: Any) -> Any:
         given = given["in"] if isinstance(given, dict) and given.keys() == {"in"} else given
-        return [given] if isinstance(given, str) else given
+        ids = [given] if isinstance(given, str) else given
+        if isinstance(ids, list) and "*" in ids:
+            raise ValueError("name each session, or leave the filter out")
+        return ids
 
 
 class Confined(Input):
