@@ -6,7 +6,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from lorehouse.text.private import without_private
-from lorehouse.text.secrets import MARK_START, Secret, by_name, compiled, positional, shapes, values
+from lorehouse.text.secrets import (
+    MARK_START,
+    Secret,
+    by_name,
+    compiled,
+    other_languages,
+    positional,
+    shapes,
+    values,
+)
 from lorehouse.text.secrets.names import Name, Needs, classify
 
 # Where two find the same secret, the first gives the label.
@@ -17,6 +26,7 @@ _FINDERS = (
     by_name.named_secrets,
     shapes.provider_keys,
     positional.in_commands,
+    other_languages.in_sentences,
     positional.in_environment,
     positional.in_columns,
     positional.in_inserts,
@@ -27,6 +37,7 @@ _DESCRIPTIONS = frozenset(
     "id name user username login email host url type kind title label description provider scope "  # noqa: SIM905
     "scopes format method source path file env status at expires length count".split()
 )
+_OF_A_TEXT = frozenset(("logprob", "logprobs", "log_probability", "token_id", "offset", "pos"))
 
 
 def redact(text: str) -> str:
@@ -104,9 +115,15 @@ def _field_name(key: str, fields: Mapping[str, Any], outer: Name | None) -> Name
     if key.lower() == "value":  # {"name": "DB_PASSWORD", "value": ...}
         given = (fields.get(one) for one in ("name", "key", "Name", "Key"))
         key = next((one for one in given if isinstance(one, str) and classify(one)), key)
+    if other_languages.is_password(key):
+        return classify("password")
     # Programs keep their own ids under "key", and count in "tokens".
     if (name := classify(key)) and key.lower() not in ("key", "keys"):
         if name.word == "token" and key.lower().endswith("tokens") and not outer:
+            return name._replace(needs=Needs.GENERATED)
+        if key.lower() == "token" and not outer and _is_plain_word(fields.get(key)):
+            return None  # A piece of text, as in a model's logprobs or a lexer's output.
+        if key.lower() == "token" and not _OF_A_TEXT.isdisjoint(fields):
             return name._replace(needs=Needs.GENERATED)
         if name.word == "cookie" and str(fields.get(key)).replace(" ", "").isalpha():
             return None
@@ -120,6 +137,10 @@ def _field_name(key: str, fields: Mapping[str, Any], outer: Name | None) -> Name
     return (
         outer if key.lower() == "value" else outer._replace(needs=max(outer.needs, Needs.NO_WORD))
     )
+
+
+def _is_plain_word(value: Any) -> bool:
+    return isinstance(value, str) and len(value) < 12 and not values.looks_chosen(value)
 
 
 def _names_next(item: Any, length: int) -> Name | None:

@@ -189,17 +189,6 @@ _PLACES = (
         r"((?:(?!(?:the|and|for|you) )[a-z]{3,8} ){11,23}[a-z]{3,8})\b",
         Needs.ANYTHING,
     ),
-    (
-        ("passwort", "kennwort", "contrase", "senha", "de passe", "wachtwoord", "пароль", "hasło"),
-        r"(?i)(?:passwort|kennwort|contrase[ñn]a|senha|mot de passe|wachtwoord|[Пп]ароль|hasło)\"?"
-        rf"(?: ?[:=—]|(?: \S{{1,20}}){{0,3}}? (?:ist|lautet|es|est|é|is|to):?)? {_WORD}",
-        Needs.NO_WORD,
-    ),
-    (
-        ("密码", "密碼", "パスワード", "비밀번호", "密钥"),
-        r"(?:密[码碼钥]|パスワード|비밀번호)[ :：=是为為は는]{1,3}([!-~]{4,200})",
-        Needs.NO_WORD,
-    ),
 )
 _BY_HINT = [(hint, (pattern, needs)) for hints, pattern, needs in _PLACES for hint in hints]
 

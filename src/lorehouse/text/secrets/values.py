@@ -15,6 +15,8 @@ _PLACEHOLDER = (
     r"|placeholder|str|string|bytes|int|bool|any)$"
     r"|\(\?[:P]|.*(?:\[\^?(?:a-[zf]|0-9)|\\[wd][{+*])"  # a pattern
 )
+# To the pattern above, Chinese and Japanese are signs. One that names a password is a caption.
+_UNSPACED_WORD = "(?!.*(?:密[码碼钥鑰]|パスワード))[ぁ-ヺー一-鿿]{4,12}$"
 _VARIABLE = r"\$[A-Z][A-Z0-9_]*$|\$[a-z_]+\d?(?:$|->|\[)|[:@]{1,2}[a-z_]+$"
 _CODE = (
     r"[&*!$@]{0,2}[A-Za-z_][\w.:?>-]*(?:\((?:$|\)?[,;.)]*$|[^)]*$|[\w.,=*]*\)+(?:$|[.,;\[(]))"
@@ -64,6 +66,8 @@ _DESCRIBES = r"[a-z-]{2,}(?:..ed|[ai]ble|[st]ive|less|ful|ous|ally|tion|ment)$"
 
 def is_placeholder(value: str) -> bool:
     """Whether it stands for a secret that is elsewhere: `${TOKEN}`, `<yours>`, `****`, a path."""
+    if compiled(_UNSPACED_WORD).match(value):
+        return False
     return len(value) < 200 and bool(
         compiled(_PLACEHOLDER).match(value) or compiled(_VARIABLE).match(value)
     )
