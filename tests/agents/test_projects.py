@@ -183,3 +183,24 @@ def test_codex_names_the_remote_of_a_folder_that_is_gone(repository, known_in, c
     Transcript("codex", user / "history/b.jsonl", main).say("More.")
     cli.json("import", user / "history")
     assert known_in(main) == [FACT, "More."]
+
+
+@pytest.mark.parametrize("remote", [None, "https://example.com/ana/zelda.git"])
+def test_a_forget_takes_the_paths_of_what_is_gone_and_an_import_revives_nothing(
+    repository, tell, cli, home, remote
+):
+    folder = repository("zelda", remote)
+    transcript = tell(folder, "Zelda uses Postgres 16.").path
+    cli.json("jobs", "drain")
+    left = cli("forget", "--all", "--phrase", "zelda").err.splitlines()
+    assert "workspace update" in left[0] and "move or delete those" in left[1]
+    (project,) = (one for one in cli.json("workspace", "list") if one["name"] == "zelda")
+    cli.json("workspace", "update", project["id"], "--name", "old")
+    shutil.rmtree(folder)
+    moved = transcript.rename(folder.with_name("history.jsonl"))
+    assert cli.json("forget", "--all", "--phrase", "zelda")["remaining"] == []
+    kept = [path for path in home.rglob("*") if path.is_file()]
+    assert not [path for path in kept if b"zelda" in path.read_bytes().lower()]
+    transcript.write_bytes(moved.read_bytes())
+    cli.json("import", transcript.parent)
+    assert cli.texts("list", "--all") == []

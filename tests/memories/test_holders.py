@@ -12,6 +12,7 @@ from lorehouse.client.registry import HOLDERS
 from lorehouse.core import disk
 from lorehouse.memories.remembering import remember
 from lorehouse.store.schema import metadata
+from tests.support.server import serving
 
 TEXT = "Nothing to see."
 NUMBERS = itertools.count()
@@ -123,8 +124,9 @@ def test_a_phrase_spares_what_only_the_product_named_so(memory):
     session = "claude-code:0a2024bc-0000-4000-8000-000000000000"
     memory.add_turns([{"text": TEXT, "role": "user"}], session=session, source="claude-code")
     memory.log_activity("agent_log", summary=TEXT)
-    for phrase in ("code", "user", "2024", "chat", "buffer", "summary"):
+    for phrase in ("code", "user", "2024", "buffer", "summary"):
         assert memory.forget(phrase=phrase).is_nothing, phrase
+    assert memory.forget(phrase="chat").count == 0
     assert memory.forget(phrase="0a2024bc-0000").count == 1
 
 
@@ -142,10 +144,76 @@ def test_a_forget_leaves_another_workspaces_posts_and_says_which_names_stay(memo
     token = memory.add_workspace("quillwort", parent="default").token
     with lorehouse.open(tmp_path / "memory.db", token=token) as child:
         child.heartbeat(current_task="Picking quillwort")
-        assert memory.forget(phrase="quillwort").is_nothing
+        assert memory.forget(phrase="quillwort").records == 0
         gone = memory.forget(phrase="quillwort", all=True)
         assert gone.records == 1 and child.heartbeats()[0].current_task is None
-        assert "a workspace's name" in gone.remaining[0]
+        assert f"the name of workspace {child.whoami().id}; " in gone.remaining[0]
+
+
+def test_a_forget_erases_the_names_that_can_go_and_says_how_to_remove_the_rest(owner, tmp_path):
+    live, removed = (owner.add_workspace(f"Quill {n}", parent="default") for n in (1, 2))
+    owner.remove_workspace(removed.id)
+    owner.issue_token(live.id, label="Quill's laptop")
+    owner.define_role("wren-reader", ["memory.read"])
+    assert "role remove" in owner.forget(phrase="wren").remaining[0]
+    policy = {"redact_patterns": ["Quill"]}
+    owner.buffer_define({"id": "chat", "description": "With Quill", "privacy_policy": policy})
+    preview, gone = (owner.forget(phrase="quill", dry_run=dry) for dry in (True, False))
+    assert (preview.records, preview.remaining) == (gone.records, gone.remaining)
+    assert gone.records == 3 and "quill" not in repr(gone).lower()
+    ways = ("workspace update", "buffer_remove")
+    assert all(way in note for way, note in zip(ways, gone.remaining, strict=True))
+    assert owner.buffers()[0].definition.privacy_policy.redact_patterns == ["Quill"]
+    owner.update_workspace(live.id, name="one")
+    owner.buffer_remove("chat", confirm=True)
+    assert owner.forget(phrase="quill").is_nothing
+    assert b"quill" not in on_disk(tmp_path)
+
+
+def test_only_an_admin_erases_a_label_and_nobody_learns_of_others_names(memory, tmp_path):
+    memory.add_workspace("quill", parent="default")
+    child = memory.add_workspace("child", id="kid-7", parent="default")
+    token = memory.issue_token(child.id, label="quill").token
+    with lorehouse.open(tmp_path / "memory.db", token=token) as operator:
+        (left,) = operator.forget(phrase="quill").remaining
+        assert "only an admin" in left
+        assert "workspace's id" in operator.forget(phrase="kid-7").remaining[0]
+        assert len(operator.forget(everything=True).remaining) == 2
+
+
+def test_a_honcho_id_is_named_while_in_use_and_erased_once_deleted(tmp_path):
+    with (
+        serving(tmp_path / "served.db", worker=False) as server,
+        server.http(server.owner.issue_token("default").token) as http,
+    ):
+        for id in ("first", "quill-clinic"):
+            http.post("/v3/workspaces", json={"id": id}).raise_for_status()
+        (left,) = server.owner.forget(phrase="quill").remaining
+        assert "DELETE /v3/workspaces/ID" in left
+        http.delete("/v3/workspaces/quill-clinic").raise_for_status()
+        gone = server.owner.forget(phrase="quill")
+        assert (gone.records, gone.remaining) == (1, [])
+        assert b"quill" not in on_disk(tmp_path)
+        with lorehouse.open(tmp_path / "copy.db") as copy:
+            copy.restore(server.owner.export(all=True).items, all=True)
+        path = "/v3/workspaces/quill-clinic/sessions/s/messages"
+        http.post("/v3/workspaces", json={"id": "quill-clinic"}).raise_for_status()
+        http.post(path, json={"messages": [{"peer_id": "a", "content": "Back."}]})
+        assert http.post(f"{path}/list", json={}).json()["total"] == 1
+
+
+@pytest.mark.parametrize("how", ["user", "everything"])
+def test_no_log_lets_anyone_guess_an_erased_user(owner, how):
+    ana = owner.for_user("ana@example.com")
+    hashed = ana.remember("I like tea.").author.partition("@")[2]
+    ana.list()
+    owner.export_user("ana@example.com")
+    owner.forget_user("ana@example.com") if how == "user" else owner.forget(everything=True)
+    records = list(owner.audit(limit=1000))
+    assert not [
+        one for one in (*records, *owner.activity(), *ana.activity()) if hashed in repr(one)
+    ]
+    assert "/@erased-" in next(one for one in records if one.operation == "remember").workspace_id
 
 
 def test_forgetting_by_id_clears_the_last_use_of_a_name(memory, tmp_path):

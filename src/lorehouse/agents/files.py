@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 LOG_BYTES = 1_000_000
+_FORGOTTEN = "/forgotten-path/"
 
 
 def inside_extractor() -> bool:
@@ -50,6 +51,11 @@ def keyed(folder: str, *key: str) -> Path:
     import hashlib
 
     return state(folder, hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32] + ".json")
+
+
+def forgotten(path: str) -> str:
+    """What is kept of a path that was forgotten. A later import can still recognise it by this."""
+    return path if path.startswith(_FORGOTTEN) else _FORGOTTEN + keyed("", path).stem
 
 
 def read(path: Path) -> dict[str, Any]:

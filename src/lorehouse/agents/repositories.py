@@ -68,7 +68,7 @@ def _nearest(folder: Path) -> Path:
     if folder.exists():
         return folder
     checkout, known = checkout_of(folder), {one["folder"] for one in _sightings() if one["mark"]}
-    around = (one for one in (folder, *folder.parents) if one == checkout or str(one) in known)
+    around = (one for one in (folder, *folder.parents) if one == checkout or _in(known, str(one)))
     return next(around, None) or _owner_of_worktree(folder) or folder
 
 
@@ -83,7 +83,8 @@ def _sightings() -> list[Sighting]:
 
 
 def _in(every: list[Sighting], folder: str) -> list[Sighting]:
-    return [one for one in every if one["folder"] == folder]
+    names = folder, files.forgotten(folder)
+    return [one for one in every if one["folder"] in names]
 
 
 def _sighting(folder: Path, remote: str | None = None) -> Sighting:
@@ -204,7 +205,7 @@ def _marked(found: Sighting, key: str, *, anew: bool = False) -> Sighting:
 
 
 def _clone_of(every: list[Sighting], remote: str) -> Sighting | None:
-    clones = [one for one in every if _remote_now(one) == remote]
+    clones = [one for one in every if _remote_now(one) in (remote, files.forgotten(remote))]
     return min(clones, key=lambda one: one["lost"], default=None)
 
 

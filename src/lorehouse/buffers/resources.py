@@ -10,11 +10,15 @@ from lorehouse.buffers.reading import backend_of
 from lorehouse.core.access import READ, WRITE
 from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
+from lorehouse.core.text_holders import Matches
 from lorehouse.errors import InvalidInputError
 from lorehouse.memories.cleaning import clean_label
+from lorehouse.memories.filtering import Selection
+from lorehouse.memories.forget_request import ForgetRequest, private_namespaces
 from lorehouse.records.buffers import Buffer, BufferCleared, BufferFlush, BufferKey, Definition
 from lorehouse.records.fields import PageSize
 from lorehouse.records.resources import BufferResource, ResourceId
+from lorehouse.records.users import is_user
 from lorehouse.store import buffer_archive, buffer_definitions, buffers
 from lorehouse.store.buffers import Window
 from lorehouse.text.redaction import redact
@@ -66,6 +70,40 @@ def list_buffers(
     check_rate_limit(call, None)
     resources = map(parse, buffer_definitions.definitions(call.reader, call.caller.id))
     return [_describe(call, one, limit) for one in sorted(resources, key=lambda one: one.id)]
+
+
+def find_definitions(call: Call, request: ForgetRequest, selection: Selection) -> Matches:
+    """A forget erases a description. Keys rest on the id, and the policy keeps text out."""
+    owners = [] if request.is_filtered else private_namespaces(call, request, selection)
+    found = [
+        (owner, parse(body))
+        for owner in owners
+        # `forget_user` removes a user's own altogether.
+        if not (is_user(owner) and request.is_everything)
+        for body in buffer_definitions.own(call.reader, owner)
+    ]
+    described = [
+        (owner, one.model_copy(update={"description": None, "version": None}))
+        for owner, one in found
+        if any(text and request.holds(text) for text in (one.description, one.version))
+    ]
+
+    def erase() -> None:
+        for owner, one in described:
+            buffer_definitions.define(call.tx, owner, one.id, as_stored(one))
+
+    def stays(one: BufferResource) -> bool:
+        policy = one.privacy_policy.model_dump(exclude_defaults=True)
+        return request.holds("", one.id, *policy.values())
+
+    kept = {
+        "a buffer" if request.phrase and request.holds(one.id) else f"buffer {one.id}"
+        for _, one in found
+        if stays(one)
+    }
+    how = "define it anew or remove it with `buffer_remove`, and then forget again"
+    remaining = [f"the id and privacy policy of {name}; {how}" for name in sorted(kept)]
+    return Matches(erase, records=len(described), remaining=remaining)
 
 
 def _describe(call: Call, resource: BufferResource, limit: int) -> Buffer:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from lorehouse.client.registry import HOLDERS
+from lorehouse.core.text_holders import Matches
 from lorehouse.errors import NotFoundError
 from lorehouse.memories.forget_request import ForgetRequest, forget_in_files
 from lorehouse.records import Forgotten
@@ -20,7 +21,7 @@ def forget_here_too(
     caller: Mapping[str, str],
     send: Callable[[], Any],
 ) -> Forgotten:
-    unsent, whose = 0, [caller["id"]]
+    here, whose = Matches(), [caller["id"]]
     if name == "forget_user" and not is_user(caller["id"]):
         whose = [caller_id(caller["id"], given["user"])]
         given = {"everything": True, "dry_run": given["dry_run"]}
@@ -31,11 +32,16 @@ def forget_here_too(
             given = {**given, "scope": given["scope"] or "LOCAL"}
         request, own = ForgetRequest.of(given), set(caller.values())
         if not own.isdisjoint(request.labels.get("author", own)):
-            unsent = forget_in_files(HOLDERS, request, server, whose)
+            here = forget_in_files(HOLDERS, request, server, whose)
     try:
         gone: Forgotten = send()
     except NotFoundError:
-        if not unsent:
+        if not here.messages:
             raise
         gone = Forgotten(count=0, dry_run=bool(given.get("dry_run")))
-    return dataclasses.replace(gone, count=gone.count + unsent)
+    return dataclasses.replace(
+        gone,
+        count=gone.count + here.messages,
+        records=gone.records + here.records,
+        remaining=[*gone.remaining, *here.remaining],
+    )

@@ -54,7 +54,9 @@ HOLDERS: Holders = [
     InStore("lorehouse.team.forgetting:in_replies", ("replays",)),
     InStore("lorehouse.team.forgetting:in_ids", ("activity", "audit")),
     InStore("lorehouse.team.forgetting:in_jobs", ("jobs",)),
-    InStore("lorehouse.team.forgetting:in_organisation", ("workspaces", "tokens")),
+    InStore("lorehouse.team.forgetting_names:in_organisation", ("workspaces", "tokens", "roles")),
+    InStore("lorehouse.team.forgetting_names:in_honcho_ids", ("subspaces", "namespaces")),
+    InStore("lorehouse.buffers.resources:find_definitions", ("buffer_resources",)),
     # Last, since it looks at what the others have left.
     InStore("lorehouse.memories.users:find_ids", ("subspaces",)),
 ]

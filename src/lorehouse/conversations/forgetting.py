@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from lorehouse.conversations import spool
+from lorehouse.core.text_holders import Matches
 from lorehouse.errors import StoreError
 from lorehouse.memories.forget_request import ForgetRequest
 from lorehouse.paths import home_folder, write_whole
@@ -34,8 +35,8 @@ def register(folder: Path, store: str, workspace: str | None) -> None:
         write_whole(note, json.dumps(noted).encode())
 
 
-def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> int:
-    """Erase what is wanted from the spools of these workspaces or users. Counts the messages."""
+def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> Matches:
+    """Erase what is wanted from the spools of these workspaces or users."""
     folders: list[Path] = []
     with spool.explaining(_spools()):
         tops = {
@@ -47,7 +48,8 @@ def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> i
             for top in tops[workspace]:
                 folders += top.glob(user) if user else [top]
     takes = partial(_takes, request)
-    return sum(spool.erase(one, takes, dry_run=request.dry_run) for one in dict.fromkeys(folders))
+    counts = (spool.erase(one, takes, dry_run=request.dry_run) for one in dict.fromkeys(folders))
+    return Matches(messages=sum(counts))
 
 
 def _registered(store: str, workspaces: Collection[str]) -> Iterator[Path]:

@@ -8,7 +8,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Matches:
-    """What one holder in the store has that matches a forget, and how to erase it."""
+    """What one holder has that matches a forget, and how to erase it."""
 
     erase: Callable[[], None] = lambda: None
     """Called in the forget's transaction, after the memories have gone. Never on a dry run."""
@@ -38,8 +38,8 @@ class InFiles:
 
     handler: str
     """`module:function`, taking a `ForgetRequest`, the store's `where` and the ids of the
-    workspaces whose records may go. It erases at once, unless this is a dry run, and gives how
-    many unsent messages went.
+    workspaces whose records may go. It erases at once, unless this is a dry run, and gives
+    `Matches`.
 
     It runs before the store is asked, so that nothing can be sent in between; in
     the process that has the database, and in a client of a server too.

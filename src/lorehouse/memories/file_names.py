@@ -17,6 +17,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from lorehouse.core.text_holders import Matches
 from lorehouse.errors import StoreError
 from lorehouse.memories.forget_request import ForgetRequest
 from lorehouse.paths import home_folder
@@ -102,10 +103,10 @@ def without_number(name: str) -> str:
     return re.sub(r"^[1-9][0-9]{0,5}/", "", name)
 
 
-def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> int:
+def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> Matches:
     """Leave only the hash of a folder's path, by which its files still keep their names."""
     if request.dry_run or request.is_filtered or not workspaces:
-        return 0
+        return Matches()
 
     def cleared(entry: Entry) -> Entry:
         named = (name for name in _FOLDERS if entry[name] and request.takes_text(entry[name]))
@@ -124,7 +125,7 @@ def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> i
                     file.write(b" " * len(line[0]))
     except OSError as error:
         raise StoreError(f"cannot erase from {_path()}: {error.strerror}") from None
-    return 0
+    return Matches()
 
 
 def _entries() -> Iterator[tuple[re.Match[bytes], Entry]]:

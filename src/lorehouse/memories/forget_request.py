@@ -10,7 +10,7 @@ from typing import Any
 from lorehouse import times
 from lorehouse.core.access import scope_of
 from lorehouse.core.call import Call
-from lorehouse.core.text_holders import Holders, InFiles, handlers
+from lorehouse.core.text_holders import Holders, InFiles, Matches, handlers
 from lorehouse.errors import InvalidInputError
 from lorehouse.memories.cleaning import clean_label, clean_labels
 from lorehouse.memories.filtering import Selection, criteria_of
@@ -186,11 +186,16 @@ class ForgetRequest(Criteria):
 
 def forget_in_files(
     holders: Holders, request: ForgetRequest, store: str, workspaces: Collection[str]
-) -> int:
+) -> Matches:
     if request.users or request.everywhere or request.is_whole_workspace:
         # Also those whose first turns still wait, so that the store does not know of them.
         workspaces = [*workspaces, *(id + EVERY_USER for id in workspaces if not is_user(id))]
-    return sum(erase(request, store, workspaces) for erase in handlers(holders, InFiles))
+    found = [erase(request, store, workspaces) for erase in handlers(holders, InFiles)]
+    return Matches(
+        messages=sum(one.messages for one in found),
+        records=sum(one.records for one in found),
+        remaining=[note for one in found for note in one.remaining],
+    )
 
 
 def private_namespaces(call: Call, request: ForgetRequest, selection: Selection) -> dict[str, int]:

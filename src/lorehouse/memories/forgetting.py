@@ -86,7 +86,7 @@ def forget(
     for grant in grants if ids else ():
         stored = memories.having(call.reader, grant.id, "id", clean_labels(ids))
         chosen.add(grant, {one.id for one in stored})
-    return _conclude(chosen, [], 0, dry_run=dry_run)
+    return _conclude(chosen, [], dry_run=dry_run)
 
 
 def changeable(call: Call, scopes: list[str] | str, *, everywhere: bool) -> list[Grant]:
@@ -146,15 +146,18 @@ def erase_everywhere(
     if request.scopes:
         named = [one.name for one in selection.grants if any(map(one.is_called, request.scopes))]
         request = replace(request, scopes=[*request.scopes, *named])
-    unsent = forget_in_files(registered, request, call.core.database.where, workspaces)
+    in_files = forget_in_files(registered, request, call.core.database.where, workspaces)
+    if call.caller.token_id is not None:  # A server's own paths are not its callers' business.
+        in_files = Matches(messages=in_files.messages)
     call.core.audit.flush()
     found = [find(call, request, selection) for find in text_holders.handlers(registered, InStore)]
+    found.append(in_files)
     chosen = ChosenMemories(call, request.everywhere, users=request.users)
     pick(chosen)
     if request.dry_run:
-        return _conclude(chosen, found, unsent, dry_run=True)
+        return _conclude(chosen, found, dry_run=True)
     namespaces.lock(call.tx, [grant.id for grant in selection.grants])
-    result = _conclude(chosen, found, unsent, dry_run=False)
+    result = _conclude(chosen, found, dry_run=False)
     # Such a forget is of names too, and old pages may hold some that no row has any more.
     is_of_names = not request.is_filtered or request.peer is not None
     call.is_thorough = is_of_names and call.caller.token_id is None
@@ -162,9 +165,7 @@ def erase_everywhere(
     return result
 
 
-def _conclude(
-    chosen: ChosenMemories, found: list[Matches], unsent: int, *, dry_run: bool
-) -> Forgotten:
+def _conclude(chosen: ChosenMemories, found: list[Matches], *, dry_run: bool) -> Forgotten:
     call, targets = chosen.call, chosen.matched | chosen.replaced
     if dry_run:
         call.details["dry_run"] = True
@@ -176,7 +177,7 @@ def _conclude(
         feed.note_forgetting(call, gone & chosen.matched)
         for one in found:
             one.erase()
-    count = len(gone) + unsent + sum(one.messages for one in found)
+    count = len(gone) + sum(one.messages for one in found)
     if not dry_run:
         call.details["count"] = count
     refused = {ref: grant for ref, grant in chosen.refused.items() if ref not in gone}

@@ -47,8 +47,18 @@ _LONGEST_NAME = 128
 def in_use(connection: Connection, workspace_id: str) -> list[Subspace]:
     """Oldest first."""
     rows = subspaces.of_workspace(connection, workspace_id, "honcho")
-    used = [row for row in rows if not row.name.startswith((_DELETED, UNKNOWN))]
-    return sorted(used, key=lambda row: row.created_at)
+    return sorted(filter(is_in_use, rows), key=lambda row: row.created_at)
+
+
+def is_in_use(row: Subspace) -> bool:
+    return not row.name.startswith((_DELETED, UNKNOWN))
+
+
+def anonymous_namespace(row: Subspace) -> str | None:
+    """A new name for a deleted id's namespace, if the present one has the id in it."""
+    start, is_further, _ = row.namespace.partition("/")
+    name = f"{start}/{row.name.removeprefix(_DELETED)}"
+    return name if is_further and row.name.startswith(_DELETED) and name != row.namespace else None
 
 
 def take(call: Call, id: str) -> None:

@@ -14,8 +14,8 @@ from lorehouse.memories.forgetting import forget
 from lorehouse.memories.transfer.exporting import export
 from lorehouse.records import Forgotten, Page, User
 from lorehouse.records.fields import Label, PageSize
-from lorehouse.records.users import UserId, caller_id, is_user
-from lorehouse.store import buffer_definitions, namespaces, subspaces
+from lorehouse.records.users import UserId, caller_id, erased_id, is_user
+from lorehouse.store import activity, audit, buffer_definitions, namespaces, subspaces
 
 
 @operation(READ, name="users", for_users=False)
@@ -50,9 +50,21 @@ def export_user(call: Call, user: UserId, *, cursor: Label | None = None) -> Pag
 @operation(WRITE, for_users=False)
 def forget_user(call: Call, user: UserId, *, dry_run: bool = False) -> Forgotten:
     """Erase one end user entirely: memories, sessions, buffers, unsent turns and the id itself."""
-    call.details["user"] = caller_id(call.caller.id, user)
-    with call.acting_as(call.details["user"]):
-        return forget(call, everything=True, dry_run=dry_run)
+    id = call.details["user"] = caller_id(call.caller.id, user)
+    with call.acting_as(id):
+        gone = forget(call, everything=True, dry_run=dry_run)
+        if not dry_run:
+            call.details["user"] = _erase_from_logs(call, {id: call.caller.grants[0].id})[id]
+    return gone
+
+
+def _erase_from_logs(call: Call, users: dict[str, int]) -> dict[str, str]:
+    """Given their namespaces by their ids, which hold hashes. Gives what now stands for each."""
+    names = {id: erased_id(id, namespace_id) for id, namespace_id in users.items()}
+    audit.rename_users(call.tx, names)
+    for namespace_id in users.values():
+        activity.remove_namespace(call.tx, namespace_id)
+    return names
 
 
 def find_ids(call: Call, request: ForgetRequest, selection: Selection) -> Matches:
@@ -67,6 +79,8 @@ def find_ids(call: Call, request: ForgetRequest, selection: Selection) -> Matche
         for id in reached if request.is_everything else ():
             buffer_definitions.undefine(call.tx, id)
         subspaces.unlist_empty_users(call.tx, reached.values())
+        if reached and request.is_everything and not call.caller.is_user:
+            _erase_from_logs(call, reached)
 
     is_search = (request.phrase or request.peer) and not (reached or request.scopes)
     if is_search and subspaces.users(call.reader, call.caller.id, after=0, limit=1):

@@ -66,6 +66,11 @@ def caller_id(workspace_id: str, user: str | None) -> str:
     return workspace_id + USER_MARK + hashlib.sha256(user.encode()).hexdigest()[:32]
 
 
+def erased_id(caller_id: str, namespace_id: int) -> str:
+    """What the audit log calls an erased user. Unlike a hash, it cannot confirm a guess."""
+    return f"{workspace_of(caller_id)}{USER_MARK}erased-{namespace_id}"
+
+
 def workspace_of(caller_id: str) -> str:
     return caller_id.partition(USER_MARK)[0]
 

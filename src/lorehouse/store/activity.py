@@ -204,6 +204,10 @@ def remove_workspace(tx: Connection, workspace_id: str) -> None:
     _drop_heartbeats(tx, _beat.workspace_id == workspace_id)
 
 
+def remove_namespace(tx: Connection, namespace_id: int) -> None:
+    _drop(tx, _entry.namespace_id == namespace_id)
+
+
 def prune(tx: Connection, before: int) -> None:
     _drop(tx, _entry.at < before)
     _drop_heartbeats(tx, _beat.at < before)

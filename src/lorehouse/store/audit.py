@@ -19,9 +19,10 @@ from sqlalchemy import (
     or_,
     select,
     true,
+    update,
 )
 
-from lorehouse.records.users import USER_MARK
+from lorehouse.records.users import USER_MARK, workspace_of
 from lorehouse.store.rows import read_all
 from lorehouse.store.schema.access import workspaces
 from lorehouse.store.schema.work import audit
@@ -167,6 +168,22 @@ def last_notable(connection: Connection, root_id: str | None, since: int) -> int
     watching = _column.trace_id.startswith(INSPECTOR_TRACE) & _column.operation.in_(_WATCHING)
     notable = select(_column.id).where(_column.at > since, _of_tree(root_id), ~watching)
     return connection.execute(notable.order_by(_column.at.desc()).limit(1)).scalar()
+
+
+def rename_users(tx: Connection, names: Mapping[str, str]) -> None:
+    """Replace these callers' ids, in their own records and in their workspaces' about them."""
+    renamed = update(audit).where(_column.workspace_id == bindparam("old"))
+    pairs = [{"old": old, "new": new} for old, new in names.items()]
+    tx.execute(renamed.values(workspace_id=bindparam("new")), pairs)
+    about = select(_column.id, _column.details).where(
+        _column.workspace_id.in_({workspace_of(id) for id in names}),
+        _column.operation.in_(["export_user", "forget_user"]),
+    )
+    for id, details in tx.execute(about).all():
+        if new := names.get(details.get("user")):
+            tx.execute(
+                update(audit).where(_column.id == id).values(details=details | {"user": new})
+            )
 
 
 def prune(tx: Connection, before: int) -> None:

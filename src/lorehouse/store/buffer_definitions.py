@@ -39,6 +39,11 @@ def definitions(connection: Connection, workspace_id: str) -> Sequence[bytes]:
     return list(found.values())
 
 
+def own(connection: Connection, workspace_id: str) -> Sequence[bytes]:
+    """Without those that an end user has from its workspace."""
+    return connection.scalars(_DEFINITIONS, {"workspace_id": workspace_id}).all()
+
+
 def define(tx: Connection, workspace_id: str, id: str, body: str) -> None:
     row = {"workspace_id": workspace_id, "id": id, "text_id": texts.put(tx, body)}
     while not insert_new(tx, buffer_resources, row):

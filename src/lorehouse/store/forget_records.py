@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, select, update
 from lorehouse.store import texts
 from lorehouse.store.audit import MEMORY_ID, MEMORY_IDS, SPANNED_ALL
 from lorehouse.store.database import chunks
-from lorehouse.store.schema.access import plugin_namespaces, tokens, workspaces
+from lorehouse.store.schema.access import plugin_namespaces
 from lorehouse.store.schema.activity import activity, heartbeats
 from lorehouse.store.schema.memory import memories
 from lorehouse.store.schema.subspaces import subspaces
@@ -25,11 +25,6 @@ _WHOSE = {
     "heartbeats": heartbeats.c.workspace_id,
     "subspaces": subspaces.c.namespace_id,
     "plugin_namespaces": plugin_namespaces.c.namespace_id,
-}
-_FIXED_NAMES = {
-    "a workspace's name": (workspaces.c.name, workspaces.c.id),
-    "a token's label": (tokens.c.label, tokens.c.workspace_id),
-    "a Honcho workspace's id": (subspaces.c.name, subspaces.c.workspace_id),
 }
 _NAMING = select(*audit.c["id", "details"]).where(MEMORY_ID.is_not(None) | MEMORY_IDS.is_not(None))
 
@@ -96,14 +91,6 @@ def replace_audit_details(tx: Connection, id: int, details: dict[str, Any]) -> N
 def has_memory(connection: Connection, namespace_ids: Iterable[int], **equal: str | None) -> bool:
     any_row = select(memories.c.row).filter_by(**equal).limit(1)
     return bool(_among(connection, any_row, memories.c.namespace_id, namespace_ids))
-
-
-def fixed_names(connection: Connection, owners: Collection[str]) -> dict[str, list[str | None]]:
-    """The names that access rests on, under a description of each kind."""
-    return {
-        what: [row[0] for row in _among(connection, select(name), whose, owners)]
-        for what, (name, whose) in _FIXED_NAMES.items()
-    }
 
 
 def _among(

@@ -102,6 +102,10 @@ def change(tx: Connection, namespace_id: int, **values: object) -> None:
     tx.execute(update(subspaces).where(_column.namespace_id == namespace_id).values(values))
 
 
+def rename_namespace(tx: Connection, namespace_id: int, name: str) -> None:
+    tx.execute(update(memory.namespaces).where(_namespace.id == namespace_id).values(name=name))
+
+
 def add_user(tx: Connection, caller_id: str, now: int) -> int:
     """Make a user's namespace if need be, and give its id. `list_user` then records whose it is."""
     workspace_id, _, ending = caller_id.partition("/")

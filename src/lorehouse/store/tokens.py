@@ -68,6 +68,11 @@ def labels(connection: Connection, ids: Collection[str]) -> dict[str, str]:
     }
 
 
+def erase_labels(tx: Connection, ids: Collection[str]) -> None:
+    for chunk in chunks(list(ids)):
+        tx.execute(update(tokens).where(_column.id.in_(chunk)).values(label=None))
+
+
 def revoke(tx: Connection, workspace_id: str, now: int, *, id: str | None = None) -> None:
     """Revoke one of a workspace's tokens, or all. An earlier revocation keeps its time."""
     chosen = _column.revoked_at.is_(None), *_matching(id, workspace_id)

@@ -81,9 +81,9 @@ def live(
     return _read(connection, _LIVE, *chosen, limit=limit)
 
 
-def every(connection: Connection) -> list[WorkspaceRow]:
-    """Removed ones too, oldest first."""
-    return _read(connection)
+def every(connection: Connection, root_id: str | None = None) -> list[WorkspaceRow]:
+    """Of one tree or of all, removed ones too, oldest first."""
+    return _read(connection, in_tree(_column.id, root_id))
 
 
 def children(

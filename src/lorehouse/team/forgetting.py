@@ -128,20 +128,6 @@ def in_jobs(call: Call, request: ForgetRequest, selection: Selection) -> Matches
     return Matches(erase)
 
 
-def in_organisation(call: Call, request: ForgetRequest, selection: Selection) -> Matches:
-    """Access rests on these names, so a forget only points them out."""
-    if request.phrase is None or request.is_filtered:
-        return Matches()
-    owners = private_namespaces(call, request, selection)
-    return Matches(
-        remaining=[
-            f"{what} that holds the phrase, because access rests on it"
-            for what, names in forget_records.fixed_names(call.reader, owners).items()
-            if any(request.holds("", name) for name in names)
-        ]
-    )
-
-
 def _led(call: Call, request: ForgetRequest, selection: Selection) -> set[int]:
     caller = call.caller
     return {one.id for one in selection.grants if request.everywhere or caller.may_change(one, [])}
