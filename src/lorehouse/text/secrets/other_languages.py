@@ -14,7 +14,7 @@ from lorehouse.text.secrets.names import Name, Needs
 
 class _Language(NamedTuple):
     names: dict[str, Needs]
-    """Patterns in lower case, parted by `|` and with none inside, with what a value must look like."""
+    """Lower-case patterns, parted by `|` and with none inside; and what their values must be."""
     link: str
     """What stands between a name and its value."""
     ordinary: str = ""
