@@ -93,3 +93,22 @@ def test_a_clone_revives_nothing_and_tells_nothing_twice(memory, say):
     assert {hit.outdated for hit in memory.recall("Lisbon") if "I live" in hit.content} == {True}
     memory.dismiss(memory.statements("emojis", kind="rule")[0].id)
     assert "emojis" in before[1] and "emojis" not in memory.opening_context(left_off=False).text
+
+
+@pytest.mark.parametrize("how", ["edit", "correct"])
+def test_new_words_reach_every_copy_that_has_none_of_its_own(client, how):
+    turns = [{"speaker": "ana", "text": text} for text in ("I live in Lisbon.", "Bye.")]
+    id = client.add_turns(turns, session="chat").ids[0]
+    for session, name in (("chat", "fork"), ("fork", "twig"), ("chat", "own")):
+        client.clone_session(session, name=name)
+    client.update(client.list(session="own", order="oldest")[0].id, "I live in Oslo.")
+    for words in ("I live in Faro.", "I live in Porto."):
+        new = client.update(id, words) if how == "edit" else client.remember(words, supersedes=id)
+        id = new.id
+    for session in ("chat", "fork", "twig"):
+        assert said(client, session=session) == ["I live in Porto.", "Bye."]
+    assert said(client, session="own") == ["I live in Oslo.", "Bye."]
+    client.forget_session("fork")
+    assert said(client, session="twig") == ["I live in Porto.", "Bye."]
+    client.forget(id)
+    assert "I live" not in repr(exported(client))

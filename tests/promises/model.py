@@ -1,6 +1,6 @@
 """Who may read each planted word, and what a forget takes: the docs' rules, with no store."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lorehouse.records.users import caller_id, is_user, workspace_of
 
@@ -34,6 +34,7 @@ class Planted:
     source: "Planted | None" = None
     is_current: bool = True
     is_rule: bool = False
+    is_copy: bool = False
 
     @property
     def every_word(self):
@@ -113,6 +114,25 @@ class Model:
         place = (turn.namespace, turn.session)
         return {one.speaker for one in self.at("memory") if (one.namespace, one.session) == place}
 
+    def copies(self, original):
+        """Those that still have its words."""
+        made = (one for one in self.kept if one.is_copy and one.source is original)
+        return [one for one in made if one.is_current and one.words[-1] == original.words[-1]]
+
+    def edit(self, old, word):
+        for copy in self.copies(old):
+            self.edit(copy, word)
+        old.words.append(word)
+
+    def correct(self, old, word, **fields):
+        new = replace(
+            old, **{"words": [word], "id": None, "replaces": old, "is_copy": False} | fields
+        )
+        self.kept.append(new)
+        for copy in self.copies(old):
+            self.correct(copy, word, source=new, is_copy=True)
+        old.is_current = False
+
     def of_peer(self, peer):
         def is_theirs(one):
             if one.session == f"buffer:chat:{peer}" or peer in (one.speaker, one.subject):
@@ -121,11 +141,14 @@ class Model:
 
         return [one for one in self.kept if is_theirs(one)]
 
-    def forget(self, workspace, chosen):
+    def forget(self, workspace, chosen, *, spare_copies=False):
         """With the versions that they replaced, and what was derived from any of those."""
         gone = {one for one in chosen if may_change(workspace, one)}
         while earlier := {one.replaces for one in gone} - gone - {None}:
             gone |= earlier
+        for copy in self.kept if spare_copies else ():
+            while copy.is_copy and copy not in gone and copy.source in gone:
+                copy.source = copy.source.source if copy.source.is_copy else None
         while derived := {one for one in self.kept if one.source in gone} - gone:
             gone |= derived
         self.kept = [one for one in self.kept if one not in gone]

@@ -112,7 +112,7 @@ class Store(RuleBasedStateMachine):
         return one, sentence(one.words[0])
 
     def id_of(self, one):
-        listed = self.clients[one.author].list(scope=one.namespace, limit=1000)
+        listed = self.clients[one.author].list(scope=one.namespace, session=one.session, limit=1000)
         one.id = one.id or next(hit.id for hit in listed if one.words[-1] in hit.content)
         return one.id
 
@@ -130,6 +130,7 @@ class Store(RuleBasedStateMachine):
         self.add_rule(own, other)
         self.add_rule(own, peer)
         self.set_card(workspace, peer)
+        self.clone_session(2)
         for number, how in enumerate(("correct", "correct", "edit", "derive", "derive")):
             self.build_on(number, how)
         self.honcho_message(workspace, "clinic-b", other)
@@ -251,15 +252,30 @@ class Store(RuleBasedStateMachine):
             return
         client, id, word = self.clients[old.author], self.id_of(old), self.model.word()
         if how == "edit":
-            old.words.append(word)
+            self.model.edit(old, word)
             client.update(id, sentence(word))
         elif how == "correct":
-            self.model.kept.append(replace(old, words=[word], id=None, replaces=old))
-            old.is_current = False
+            for copy in self.model.at("memory"):
+                if copy.is_copy and copy.is_current:
+                    self.id_of(copy)
+            self.model.correct(old, word)
             client.remember(sentence(word), supersedes=id)
         else:
             self.model.kept.append(Planted([word], old.author, old.namespace, source=old))
             client.remember(sentence(word), scope=old.namespace, derived_from=[id])
+
+    @precondition(lambda self: any(one.kind == "turn" for one in self.model.at("memory")))
+    @rule(number=picks)
+    def clone_session(self, number):
+        turns = [one for one in self.model.at("memory") if one.kind == "turn" and one.is_current]
+        aim, name = pick(turns, number), f"clone-{len(self.model.planted)}-{self.steps}"
+        self.clients[aim.author].clone_session(aim.session, name=name, scope=aim.namespace)
+        own = {"author": aim.author, "session": name, "id": None, "replaces": None}
+        self.model.kept += [
+            replace(one, words=one.words[-1:], source=one, is_copy=True, **own)
+            for one in turns
+            if (one.namespace, one.session) == (aim.namespace, aim.session)
+        ]
 
     # Exports
 
@@ -286,9 +302,9 @@ class Store(RuleBasedStateMachine):
 
     # Forgets. Each is asked by one who reads the thing, or by anyone.
 
-    def forgot(self, workspace, chosen, result):
+    def forgot(self, workspace, chosen, result, **how):
         assert not result.erasure_pending
-        self.model.forget(workspace, [one for one in chosen if reads(workspace, one)])
+        self.model.forget(workspace, [one for one in chosen if reads(workspace, one)], **how)
 
     @has_memories
     @rule(number=picks, asker=st.none() | workspaces)
@@ -313,7 +329,9 @@ class Store(RuleBasedStateMachine):
         aim = pick([one for one in self.model.kept if one.session], number)
         asker = asker or aim.author
         chosen = [one for one in self.model.kept if one.session == aim.session]
-        self.forgot(asker, chosen, self.clients[asker].forget(session=aim.session))
+        self.forgot(
+            asker, chosen, self.clients[asker].forget(session=aim.session), spare_copies=True
+        )
 
     @has_memories
     @rule(asker=workspaces, peer=people)

@@ -9,7 +9,7 @@ from lorehouse.core.access import READ, WRITE, Grant
 from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
 from lorehouse.errors import ConflictError, InvalidInputError, LimitError
-from lorehouse.memories import storing
+from lorehouse.memories import copies, storing
 from lorehouse.memories.by_id import check_may_change, find_latest, show
 from lorehouse.memories.cleaning import check_expiry, draft
 from lorehouse.records import Memory
@@ -102,7 +102,9 @@ def revise(
     made.supersedes = rivals[0].id if rivals else whole.supersedes
     storing.replace(call, counters, [whole, *rivals], made)
     tombstones.lift(call.tx, counters.id, made.fingerprint)
-    return storing.store(call, counters, [made])[0]
+    (row,) = storing.store(call, counters, [made])
+    copies.follow(call, counters, [whole, *rivals], made)
+    return row
 
 
 def amend(

@@ -9,7 +9,7 @@ from lorehouse.core.access import WRITE, Grant
 from lorehouse.core.call import Call
 from lorehouse.core.operation import operation
 from lorehouse.errors import InvalidInputError, NotFoundError
-from lorehouse.memories import fingerprints, storing
+from lorehouse.memories import copies, fingerprints, storing
 from lorehouse.memories.by_id import check_may_change, find_latest, show
 from lorehouse.memories.cleaning import check_expiry, draft
 from lorehouse.memories.editing import amend, check_current, note_write, revise
@@ -169,7 +169,9 @@ def _add(
         made.supersedes = old[0].id
         storing.replace(call, counters, old, made)
     tombstones.lift(call.tx, grant.id, made.fingerprint)
-    return storing.store(call, counters, [made])[0]
+    (row,) = storing.store(call, counters, [made])
+    copies.follow(call, counters, old, made)
+    return row
 
 
 def _alike(call: Call, counters: Counters, made: Draft) -> list[WholeMemory]:
