@@ -7,6 +7,7 @@ process, so both share the machine. Filling takes the longest: `--store` keeps i
 import http.client
 import json
 import random
+import statistics
 import tempfile
 import time
 import uuid
@@ -23,6 +24,8 @@ import lorehouse
 from benchmarks import harness
 from tests.support.server import serve_process
 
+_ROUNDS = 11
+
 
 def fill(store: str, workspaces: int, memories: int, corpus: harness.Corpus) -> list[str]:
     """Add the workspaces that the store lacks, and give a token for each."""
@@ -38,10 +41,12 @@ def fill(store: str, workspaces: int, memories: int, corpus: harness.Corpus) -> 
         return [owner.issue_token(name).token for name in names]
 
 
-def embedded_cpu(store: str, token: str, questions: Sequence[str]) -> float:
-    """Milliseconds for a recall with no server."""
-    with lorehouse.open(store, token=token, worker=False) as memory:
-        return 1000 * harness.in_turns({"recall": memory.recall}, questions)["recall"].cpu
+def embedded_cpu(memory: lorehouse.Client, questions: Sequence[str]) -> float:
+    """Mean milliseconds for a recall with no server, its audit record included."""
+    began = time.process_time()
+    for question in questions:
+        memory.recall(question)
+    return 1000 * (time.process_time() - began) / len(questions)
 
 
 def overhead(store: str, url: str, token: str, questions: Iterable[str]) -> None:
@@ -140,8 +145,10 @@ def main() -> None:
     def fact() -> dict:
         return {"content": f"{random.choice(corpus.texts)[1]} ({uuid.uuid4().hex[:8]})"}
 
-    def for_a_while(body: Callable[[], dict]) -> Callable[[], tuple[str, dict] | None]:
-        end = time.monotonic() + options.seconds
+    def for_a_while(
+        body: Callable[[], dict], seconds: float = options.seconds
+    ) -> Callable[[], tuple[str, dict] | None]:
+        end = time.monotonic() + seconds
         return lambda: (random.choice(tokens), body()) if time.monotonic() < end else None
 
     with tempfile.TemporaryDirectory() as folder:
@@ -157,16 +164,21 @@ def main() -> None:
             run = partial(load, server.url, psutil.Process(server.pid), options.clients)
             each = iter([(token, question()) for token in tokens])
             rows = [["first recall of each", *run("recall", lambda: next(each, None))]]
+            rows.append(["recalls", *run("recall", for_a_while(question))])
             ratios = []
-            for _ in range(3):
-                floor = embedded_cpu(store, tokens[0], corpus.questions[:60])
-                rows.append(["recalls", *run("recall", for_a_while(question))])
-                ratios.append(f"{float(rows[-1][-2]) / floor:.2f}")
+            with lorehouse.open(store, token=tokens[0], worker=False) as embedded:
+                embedded_cpu(embedded, corpus.questions[:200])
+                for _ in range(_ROUNDS):  # Short ones, since the machine drifts.
+                    floor = embedded_cpu(embedded, random.sample(corpus.questions, 150))
+                    ratios.append(float(run("recall", for_a_while(question, 1))[-2]) / floor)
             rows.append(["single writes", *run("remember", for_a_while(fact))])
         print()
         heading = ["Load", "a second", "p50 ms", "p95 ms", "errors", "server CPU ms", "server MB"]
         harness.print_table(heading, rows)
-        print(f"\nThe server's CPU for a recall, in embedded recalls: {', '.join(ratios)}.")
+        print(
+            f"\nThe server's CPU for a recall is {statistics.median(ratios):.2f} embedded recalls "
+            f"({min(ratios):.2f} to {max(ratios):.2f} in {_ROUNDS} rounds)."
+        )
 
 
 if __name__ == "__main__":

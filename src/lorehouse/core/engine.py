@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from lorehouse import times
+from lorehouse import interpreter, times
 from lorehouse.core import access, disk
 from lorehouse.core.access import Caller, Credentials
 from lorehouse.core.audit import AuditLog, outcome_of
@@ -98,16 +98,17 @@ class Core:
         call = Call(self, trace_id or str(uuid.uuid4()))
         caller, outcome = None, "success"
         try:
-            caller = call.caller = self._identify(call, credentials)
-            caller.check_unexpired(call.now)
-            caller.require(operation.action)
-            if not operation.for_users:
-                caller.require_workspace()
-            with nullcontext() if operation.remote else patiently():
-                result = self._perform(operation, call, credentials, arguments, idempotency_key)
-            if operation.audited and not call.committed:
-                self.audit.later(self.audit.read_records(operation, call, result))
-            call.release()
+            with interpreter.alone() if operation.action == access.READ else nullcontext():
+                caller = call.caller = self._identify(call, credentials)
+                caller.check_unexpired(call.now)
+                caller.require(operation.action)
+                if not operation.for_users:
+                    caller.require_workspace()
+                with nullcontext() if operation.remote else patiently():
+                    result = self._perform(operation, call, credentials, arguments, idempotency_key)
+                if operation.audited and not call.committed:
+                    self.audit.later(self.audit.read_records(operation, call, result))
+                call.release()
             return disk.finish(call, result)
         except BaseException as error:
             outcome = outcome_of(error)

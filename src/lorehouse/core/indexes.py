@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from lorehouse import interpreter
 from lorehouse.store import namespaces, statements, store_state, vectors
 from lorehouse.store.database import Connection, Database, chunks
 from lorehouse.store.namespaces import Counters
@@ -40,10 +41,12 @@ class _Slot:
 
     @contextmanager
     def held_by(self, call: Call) -> Iterator[None]:
-        is_cold = self.known is None
-        if not self.lock.acquire(timeout=0 if is_cold else _USUAL_WAIT_SECONDS):
-            with call.waiting():
-                self.lock.acquire()
+        if not self.lock.acquire(blocking=False):
+            with interpreter.letting_others_run():
+                is_cold = self.known is None
+                if not self.lock.acquire(timeout=0 if is_cold else _USUAL_WAIT_SECONDS):
+                    with call.waiting():
+                        self.lock.acquire()
         try:
             yield
         finally:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from lorehouse import interpreter
 from lorehouse.core import notices
 from lorehouse.errors import EmbedderError, RateLimitError
 from lorehouse.recall.embedders import Embedder, load_embedder, names
@@ -139,7 +140,8 @@ class Models:
 
     def _embed(self, name: str, texts: Sequence[str]) -> NDArray[np.float32]:
         try:
-            vectors = self.load(name).embed(texts)
+            with interpreter.letting_others_run():
+                vectors = self.load(name).embed(texts)
         except EmbedderError as error:
             wait = error.retry_after if isinstance(error, RateLimitError) else _RETRY_SECONDS
             self._failure = (name, str(error), time.monotonic() + wait)

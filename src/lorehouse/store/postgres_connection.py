@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.errors import Diagnostic
 
+from lorehouse import interpreter
 from lorehouse.store.database import IS_PATIENT
 
 Result = TypeVar("Result")
@@ -34,7 +35,9 @@ class TimedConnection(psycopg.Connection[Any]):
         return connection
 
     def wait(self, gen: Generator[Any, Any, Result], *arguments: Any, **options: Any) -> Result:
-        return super().wait(gen if IS_PATIENT.get() else self._timed(gen), *arguments, **options)
+        exchange = gen if IS_PATIENT.get() else self._timed(gen)
+        with interpreter.letting_others_run():
+            return super().wait(exchange, *arguments, **options)
 
     def _timed(self, exchange: Generator[Any, Any, Result]) -> Generator[Any, Any, Result]:
         """The driver resumes an exchange when its socket is ready, and ten times a second."""
