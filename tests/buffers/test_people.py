@@ -96,3 +96,13 @@ def test_a_secret_is_no_key(memory):
     memory.buffer_define({"id": "chat"})
     with pytest.raises(lorehouse.InvalidInputError, match="key: holds a secret"):
         memory.buffer_append("chat", "user:ghp_" + "a1B2c3D4e5F6" * 3, "Hello.")
+
+
+@pytest.mark.parametrize("how", ["peer", "session"])
+def test_forgetting_a_key_takes_its_backups(memory, how):
+    memory.buffer_define({"id": "chat"})
+    for key in ("carl", "dora"):
+        memory.buffer_append("chat", key, f"I am {key}.")
+    copies = memory.buffer_clear("chat", "*", confirm=True, backup=True).backup_keys
+    memory.forget_peer("carl") if how == "peer" else memory.forget_session("buffer:chat:carl")
+    assert [memory.buffer_read("chat", key).count for key in copies] == [0, 1]

@@ -6,6 +6,7 @@ A message is matched as the turn that a flush would make of it, so it does not m
 import hashlib
 import json
 import logging
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,8 @@ from lorehouse.store import buffer_archive, buffers, namespaces, texts, tombston
 from lorehouse.store.buffers import Window
 
 logger = logging.getLogger(__name__)
+
+_BACKUP = re.compile("^(?:backup:[0-9a-f]{12}:)+")
 
 
 @dataclass(frozen=True)
@@ -75,16 +78,25 @@ def _windows(call: Call, request: ForgetRequest, workspace_id: str) -> Iterator[
     if "turn" not in labels.get("kind", ["turn"]):
         return
     for window in buffers.of_workspace(call.reader, workspace_id):
-        session = clean_label(buffer_archive.session_of(window.resource, window.key))
-        if session in labels.get("session", [session]):
+        if _session_asked_for(request, window) is not None:
             yield window
 
 
+def _session_asked_for(request: ForgetRequest, window: Window) -> str | None:
+    """A backup goes by the session of the key that it copies, too."""
+    keys = window.key, _BACKUP.sub("", window.key)
+    sessions = (buffer_archive.session_of(window.resource, key) for key in keys)
+    asked = request.labels.get("session")
+    return next((one for one in sessions if asked is None or clean_label(one) in asked), None)
+
+
 def _cut(call: Call, request: ForgetRequest, window: Window) -> _Cut | None:
-    session = buffer_archive.session_of(window.resource, window.key)
-    if request.peer is not None:  # A key is one person's conversation.
+    session = _session_asked_for(request, window) or ""
+    if request.peer is not None:  # A key is one person's conversation, and so is its backup.
+        key = _BACKUP.sub("", window.key)
+        session = buffer_archive.session_of(window.resource, key)
         speaker = clean_label(buffer_archive.speaker_of("user", session))
-        if request.given_peer == window.key or request.peer == speaker:
+        if request.given_peer in (key, window.key) or request.peer == speaker:
             return _Cut(window, window.held)
         if not request.peer.endswith(buffer_archive.speaker_of("", session)):
             return None
