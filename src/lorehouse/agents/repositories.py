@@ -67,7 +67,7 @@ def _nearest(folder: Path) -> Path:
     """The folder, or if it is gone, the repository that it was a part of."""
     if folder.exists():
         return folder
-    checkout, known = checkout_of(folder), {one["folder"] for one in _sightings() if one["mark"]}
+    checkout, known = checkout_of(folder), [one for one in _sightings() if one["mark"]]
     around = (one for one in (folder, *folder.parents) if one == checkout or _in(known, str(one)))
     return next(around, None) or _owner_of_worktree(folder) or folder
 
