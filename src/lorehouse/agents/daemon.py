@@ -1,5 +1,6 @@
 """The background process: one warm model for all hooks and MCP servers. `link` starts it."""
 
+import gc
 import json
 import logging
 import os
@@ -327,6 +328,7 @@ class _ToLog(logging.Handler):
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # A hook waits while the rest is imported, which makes no garbage.
     logging.basicConfig(handlers=[_ToLog()], format="%(name)s: %(message)s")
     logging.captureWarnings(True)
     listener = socket.socket(fileno=int(sys.argv[1]))
