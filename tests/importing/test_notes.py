@@ -59,6 +59,9 @@ def test_a_note_is_dated_by_its_front_matter_or_its_name(load, stored):
         ("gb18030", "会议改到星期三下午。"),
         ("cp932", "会議は水曜日です。"),
         ("utf-8", "a " * 32_767 + "aé"),
+        ("cp1250", "Małgorzata mieszka w Łodzi i nie je orzechów. Spotkanie będzie w środę."),
+        ("cp1250", "Schůzka je ve středu. Příští týden nemůžeme, protože máme dovolenou."),
+        ("cp1254", "Toplantı çarşamba günü yapılacak. Ayşe fıstık yemiyor, çünkü alerjisi var."),
     ],
     ids=lambda value: value[-9:],
 )
@@ -71,11 +74,11 @@ def test_a_stray_nul_leaves_a_file_utf_8(read):
 
 
 def test_a_code_page_is_reported_and_may_be_given(load, stored):
-    polish = "Spotkanie w środę".encode("cp1250")
+    polish = "Mam kotkę".encode("cp1250")
     assert load(polish, "a.txt", dry_run=True).by_file[0].encoding == "cp1252"
     assert load(polish, "a.txt", encoding="cp1250").by_file[0].encoding == "cp1250"
     assert load("Zoë", "b.txt", encoding="cp1250").by_file[0].encoding is None
-    assert stored("content") == ["# a\nSpotkanie w środę", "# b\nZoë"]
+    assert stored("content") == ["# a\nMam kotkę", "# b\nZoë"]
     with pytest.raises(InvalidInputError, match="no encoding"):
         load(polish, "a.txt", encoding="hex")
 

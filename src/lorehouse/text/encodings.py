@@ -8,14 +8,13 @@ from lorehouse.errors import InvalidInputError
 
 UTF_8 = "utf-8-sig"
 _SAMPLE_BYTES = 1 << 13
-# Windows' other Latin pages are left out: with them, "£5" and "naïve" are often read as Polish.
-_LATIN = (UTF_8, "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_OTHER_SCRIPTS = (
-    "gb18030",
-    "big5hkscs",
-    *(f"cp{n}" for n in (874, 932, 949, 1251, 1253, 1255, 1256)),
+_WESTERN = (UTF_8, "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_OTHERS = ("gb18030", "big5hkscs", *(f"cp{n}" for n in (874, 932, 949, *range(1250, 1258))))
+# Given every page, chardet often takes "£5" or "naïve" for Polish. So the others need a sign: a
+# word in another script, or a letter followed by what is rare there in Windows-1252, such as ³.
+_NOT_WESTERN = re.compile(
+    rb"[\x80-\xff]{4}|[A-Za-z][\x9a\x9c\x9e\x9f\xb3\xb9\xbe\xbf\xf0\xf5\xfb\xfd\xfe]"
 )
-_WORD_IN_OTHER_SCRIPT = re.compile(rb"[\x80-\xff]{4}")
 
 
 def encoding_of(file: IO[bytes]) -> str:
@@ -29,7 +28,7 @@ def encoding_of(file: IO[bytes]) -> str:
         return UTF_8
     import chardet
 
-    pages = _LATIN + _OTHER_SCRIPTS if _WORD_IN_OTHER_SCRIPT.search(sample) else _LATIN
+    pages = _WESTERN + _OTHERS if _NOT_WESTERN.search(sample) else _WESTERN
     return chardet.detect(sample, include_encodings=pages, compat_names=False)["encoding"] or UTF_8
 
 
