@@ -28,7 +28,8 @@ def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> M
     try:
         if not request.dry_run:
             _erase_from_logs(request)
-        return Matches() if all(map(is_user, workspaces)) else _erase_paths(request)
+        has_paths = request.reaches_names and not all(map(is_user, workspaces))
+        return _erase_paths(request) if has_paths else Matches()
     except OSError as error:
         raise StoreError(f"cannot erase from the hooks' files: {error}") from None
 

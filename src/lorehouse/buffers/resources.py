@@ -74,7 +74,7 @@ def list_buffers(
 
 def find_definitions(call: Call, request: ForgetRequest, selection: Selection) -> Matches:
     """A forget erases a description. Keys rest on the id, and the policy keeps text out."""
-    owners = [] if request.is_filtered else private_namespaces(call, request, selection)
+    owners = private_namespaces(call, request, selection) if request.reaches_names else {}
     found = [
         (owner, parse(body))
         for owner in owners

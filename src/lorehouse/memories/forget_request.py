@@ -105,6 +105,11 @@ class ForgetRequest(Criteria):
         return self.is_everything and not (self.scopes or self.everywhere)
 
     @property
+    def reaches_names(self) -> bool:
+        """Whether it is about names, labels and paths too. Emptying one scope is not."""
+        return not self.is_filtered and (self.phrase is not None or not self.scopes)
+
+    @property
     def is_whole_sessions(self) -> bool:
         others = {name: one for name, one in self.labels.items() if name != "session"}
         return "session" in self.labels and replace(self, labels=others).is_everything

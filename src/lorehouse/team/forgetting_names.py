@@ -18,7 +18,7 @@ from lorehouse.team.projects import PROJECT_PREFIX
 
 def in_organisation(call: Call, request: ForgetRequest, selection: Selection) -> Matches:
     """An admin's phrase is sought in its whole tree."""
-    if request.is_filtered or call.caller.is_user:
+    if not request.reaches_names or call.caller.is_user:
         return Matches()
     reader, may_manage = call.reader, MANAGE in call.caller.actions
     rows = workspaces.by_id(reader, private_namespaces(call, request, selection))
@@ -65,7 +65,7 @@ def in_organisation(call: Call, request: ForgetRequest, selection: Selection) ->
 
 def in_honcho_ids(call: Call, request: ForgetRequest, selection: Selection) -> Matches:
     """A deleted id lives on in its namespace's name, until a forget renames that."""
-    if request.is_filtered:
+    if not request.reaches_names:
         return Matches()
     own = [one.id for one in selection.grants if one.scope == "LOCAL"]
     rows = [one for one in subspaces.among(call.reader, own) if one.kind == "honcho"]

@@ -115,8 +115,8 @@ def _secret(
 ) -> tuple[int, int] | None:
     if not (found := compiled(_VALUE).match(text, at)):
         is_own = needs is _PASSWORD and compiled(_OWN).search(text[max(0, name_at - 8) : name_at])
-        word = compiled(_UNSPACED).match(text, at) if is_own else None
-        return word.span() if word and not _is_ordinary(word[0], language) else None
+        found = compiled(_UNSPACED).match(text, at) if is_own else None
+        return found.span() if found and not _is_ordinary(found[0], language) else None
     start, value = found.start(found.lastindex or 0), found[1] or found[2].rstrip(".,;:)?")
     span = start, start + len(value)
     if text.startswith(MARK_START, start) or values.is_code(found[1] or found[2]):
