@@ -146,6 +146,14 @@ def test_an_exchange_that_is_said_again_is_kept_and_its_retry_is_not(
     assert said(memory) == exchange * 3
 
 
+def test_all_that_a_named_session_holds_is_its_history_at_any_time(memory, wait):
+    added = []
+    for seconds in (7 * 86_400, 0):
+        added.append(say(memory, *GREETING).added)
+        wait(seconds)
+    assert added == [2, 0]
+
+
 def test_longer_words_take_longer_to_say_again(memory, wait):
     added = []
     for seconds in (5, 7 * 86_400, 0):

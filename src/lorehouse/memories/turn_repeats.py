@@ -187,6 +187,10 @@ class _Session:
         if len(run) == 1:
             return closes and goes_on and (held[0].stored is not None or self._was_last(held[0]))
         calls = {one.stored and one.stored.created_at for one in held}
+        # A numbered turn is from a file, and another file may hold the same exchange.
+        is_named = self.turns[0].session is not None and self.turns[0].occurrence is None
+        if is_named and closes and None not in calls and sum(map(_is_distinctive, self.turns)) > 1:
+            return True
         if len(run) < _OPENING_RUN:
             return closes and (goes_on or (len(calls) > 1 and None not in calls))
         return goes_on or [self.call_sizes[at or 0] for at in calls] != [len(run)]
