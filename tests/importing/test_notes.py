@@ -97,6 +97,16 @@ def test_the_end_of_a_long_section_is_told_with_its_title(load, memory):
     assert '"# Catan … ' in told and "desert" in told
 
 
+def test_a_title_is_never_told_without_its_note(load, memory):
+    load("---\naliases: [Settlers]\n---\nPlayed with Ana on Wednesday.", "Catan.md")
+    load("Backups run nightly. Ask Ana for access.", "Staging rules.md")
+    memory.remember("# Deploy day (production)\nThursday, after lunch.")
+    memory.drain()
+    assert not memory.statements()
+    for title, word in (("Catan", "Wednesday"), ("Staging", "access"), ("Deploy day", "lunch")):
+        assert word in memory.context(title)
+
+
 def test_a_notes_title_finds_it(load, memory):
     load("Needs three players, and takes an hour.", "Catan.md")
     load("---\ntitle: Rome\naliases: [Roma]\n---\nBook the train.", "trip.md")

@@ -45,6 +45,7 @@ _AGENT_FOUND = re.compile(
     re.I,
 )
 _TELLS_WHY = re.compile(r"\b(?:was|were|had|wasn't|weren't)\b.*\b(?:so|because|which)\b", re.I)
+_HEADING = re.compile(r"^#{1,6}[ \t].*", re.M)
 _LITERAL = re.compile(r"(?<!\w)['\"`]\S|\w[_/]\w|\w\.[a-z]{2,4}\b|--\w")
 # What stands before a colon, which may say that the rest is another's.
 _LEAD_IN = re.compile(r"[^.!?。！？:：\n]{1,200}(?=:\s|:(?![!-~])|：)")
@@ -136,6 +137,9 @@ def _worth_embedding(text: str, voice: Voice, model: Calibration) -> list[Clause
         rule = text[: limits.RULE_CHARS]
         return [Clause((0, len(rule)), Wording(rule), "rule")]
     own = without_blocks(text[:_AGENT_CHARS]) if voice == "agent" else own_words(text)
+    if voice != "person" and _HEADING.match(text) and "\n" in text:
+        # A heading states nothing. As a note's one statement, it would be told in place of it.
+        own = "" if voice == "document" else _HEADING.sub(lambda line: "\n" * len(line[0]), own)
     parts = clauses_of(own)
     if voice == "agent":
         parts = [
