@@ -134,6 +134,7 @@ GOOD = zipped({"conversations.json": [chatgpt()]})
         (lambda: GOOD[:40] + GOOD[50:], "damaged or cut short"),
         (lambda: zipped({"é": ""}).replace("é".encode(), b"\xff\xff"), "damaged or cut short"),
         (lambda: zipped({"notes.txt": "Hello."}), "holds no conversations.json"),
+        (lambda: zipped({"[Content_Types].xml": "<a/>"}), "save it as CSV"),
         (lambda: zipped({"conversations.json": [{"a": 1}]}), "neither"),
         (lambda: zipped({"conversations.json": '[{"mapping": {'}), "not valid JSON"),
         (lambda: zipped({"conversations.json": [chatgpt()]}, zipfile.ZIP_BZIP2), "unusual"),
@@ -212,6 +213,29 @@ def test_what_chatgpt_has_since_deleted_is_retired(load, memory):
     }
     assert facts(first, shown, request, chat("4", saved[0])) == saved[::2]
     assert [one.session for one in memory.list(kind="fact") if "cat" in one.content] == ["4"]
+
+
+@pytest.mark.parametrize(
+    ("later", "kept"),
+    [
+        ("Forget the user's name.", [1, 2]),
+        ("Forget everything about the user's dog.", [0, 2]),
+        ("1. [2023-11-14]. Keeps bees.\n\n2. [2023-11-14]. Works nights as a nurse.", [2]),
+    ],
+)
+def test_only_what_chatgpt_deleted_is_left_out_and_it_is_counted(load, memory, later, kept):
+    saved = ["User's name is Ana.", "User's dog is named Rex.", "Keeps bees. Is a nurse, at night."]
+    nodes = [node(None, "assistant", text, at=1_700_000_000, recipient="bio") for text in saved]
+    nodes.append(node(None, "assistant", later, at=1_700_000_009, recipient="bio"))
+    if later[0].isdigit():
+        nodes[-1]["message"]["content"] = {"model_set_context": later}
+    report = load(json.dumps([{"id": "c", "mapping": dict(enumerate(nodes))}]), "chats.json")
+    assert {one.content for one in memory.list()} == {saved[n] for n in kept}
+    assert report.left_out == 3 - len(kept)
+
+
+def test_an_export_that_was_packed_again(load):
+    assert load(zipped({"8f2a-2026-03-02.zip": GOOD}), "Archive.zip").added == 3
 
 
 def test_claudes_inline_thinking_and_markup_are_dropped(load, stored):

@@ -117,6 +117,19 @@ def test_what_was_not_read_whole_or_has_no_path_retires_nothing(memory, vault):
 
 
 @pytest.mark.parametrize("name", ["plan.md", "USER.md"])
+def test_an_upload_replaces_an_earlier_one_that_is_like_it(client, name):
+    def upload(*lines):
+        text = "".join(f"# {line[0]}\n- {line}\n" for line in lines)
+        assert not Importer(client).run([Upload(name, text.encode())]).failed
+        return " ".join(sorted(text.split()[-1] for text in current(client)))
+
+    upload("We meet on Monday", "Lunch is at noon")
+    assert upload("Bo plays the old tuba") == "Monday noon tuba"
+    assert upload("We meet on Friday", "Lunch is at one") == "Friday one tuba"
+    assert upload("Bo plays the old harp") == "Friday harp one"
+
+
+@pytest.mark.parametrize("name", ["plan.md", "USER.md"])
 def test_two_machines_files_of_one_name_stay_apart(client, tmp_path, monkeypatch, name):
     def save(machine, *lines):
         monkeypatch.setenv("LOREHOUSE_HOME", str(tmp_path / machine / "home"))

@@ -54,9 +54,37 @@ def test_a_later_mem0_export_updates_and_retires(load, memory):
     assert export(1, "Lives in Berlin", "Smokes", "Likes tea") == (3, 0, 0)
     assert export(2, "Moved to Porto", "Smokes", next="?page=2") == (0, 1, 0)
     assert export(3, None, None, None, "Is from another mem0") == (1, 0, 0)
-    assert export(4, "Moved to Porto", None, "Likes tea") == (0, 0, 2)
+    assert export(4, "Moved to Porto", None, "Likes tea") == (0, 0, 1)
     assert export(1, "Lives in Berlin", "Smokes", "Likes tea") == (0, 0, 0)
-    assert sorted(texts(memory.for_user("ana"))) == ["Likes tea", "Moved to Porto"]
+    kept = ["Is from another mem0", "Likes tea", "Moved to Porto"]
+    assert sorted(texts(memory.for_user("ana"))) == kept
+
+
+def test_an_older_or_a_repeated_mem0_export_undoes_nothing(load, memory):
+    def export(**days):
+        rows = [
+            {"id": name, "memory": name, "user_id": "ana", "created_at": f"2026-03-0{day}"}
+            for name, day in days.items()
+        ]
+        load(json.dumps(rows), "mem0.json")
+        return " ".join(sorted(texts(memory.for_user("ana"))))
+
+    export(tea=1, pipe=2)
+    assert export(tea=1, bike=3) == "bike tea"
+    assert export(tea=1, pipe=2) == "bike tea"
+    # Two parts of one list, each imported twice.
+    assert export(cat=4, dog=5) == "bike cat dog tea"
+    assert export(tea=1, bike=3) == export(cat=4, dog=5) == "bike cat dog tea"
+    assert export(dog=5, tea=1, bike=3) == "bike dog tea"
+
+
+@pytest.mark.parametrize("kept", [1, 2])
+def test_an_excerpt_of_a_memory_graph_neither_retires_nor_doubles(load, memory, kept):
+    load(lines(GRAPH), "memory.json")
+    for _ in range(2):
+        assert load(lines(GRAPH[:kept]), "backup.json").repeated == kept
+    assert len(texts(memory)) == 3
+    assert load(lines(GRAPH[:kept]), "memory.json").retired == 3 - kept
 
 
 def test_a_later_memory_graph_replaces_its_own_facts_and_no_other_graphs(load, memory):

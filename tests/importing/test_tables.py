@@ -82,3 +82,9 @@ def test_a_title_that_is_also_a_fields_name_is_no_header(read):
 def test_what_would_mix_people_or_lose_a_cell_is_refused(load, table, cause):
     report = load(table, "a.csv")
     assert report.added == 0 and cause in report.problems[0].cause
+
+
+def test_a_tsv_that_quotes_nothing_keeps_its_quotes(read):
+    said = ['"Hello," she said', '"never closed', "plain", 'a disk of 5"']
+    assert read("\nAna\t".join(["speaker\ttext", *said]), "a.tsv", "text") == said
+    assert read('speaker\ttext\nAna\t"Say ""hi"""', "a.tsv", "text") == ['Say "hi"']

@@ -17,7 +17,7 @@ class Counts:
     repeated: int = 0
     forgotten: int = 0
     left_out: int = 0
-    """What holds nobody's words, such as a sticker or the notice of a join."""
+    """What holds nobody's words, such as a sticker, or was deleted where it came from."""
     off_record: int = 0
     """Turns that were said during an opt-out."""
     failed: int = 0

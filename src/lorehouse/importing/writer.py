@@ -127,6 +127,7 @@ class Writer:
             size += _size(note)
         memory, file = self._memory_of(user), document.file
         for notes in parts:
+            known_ids = self.names.ids_of(file) if file else [] if document.is_upload else None
             added = Added(added=len(notes))
             if memory is not None:
                 added = memory.add_document(
@@ -137,7 +138,8 @@ class Writer:
                     scope=self.scope,
                     partial=not document.is_whole or len(parts) > 1,
                     match_by=document.match_by,
-                    known_ids=self.names.ids_of(file) if file else None,
+                    known_ids=known_ids,
+                    by_words=document.is_upload,
                     dry_run=self.report.dry_run,
                 )
                 if file:
@@ -187,7 +189,7 @@ class Writer:
             if isinstance(item, dict):
                 parts = [item.get("content") if item.get("type") == "memory" else None]
             else:
-                who = item.speaker if isinstance(item, Turn) else item.title
+                who = item.speaker if isinstance(item, Turn) else item.title or item.subject
                 parts = [item.at and f"{item.at:%Y-%m-%d %H:%M} UTC", who and f"{who}:", item.text]
             if text := " ".join(
                 storable(" ".join(redact(str(one)) for one in parts if one)).split()

@@ -55,6 +55,10 @@ class _Plan:
     is_older: bool = False
     """Than the version that is stored."""
 
+    @property
+    def brings_news(self) -> bool:
+        return bool(self.new or self.changed)
+
 
 @operation(WRITE)
 def add_document(
@@ -68,6 +72,7 @@ def add_document(
     partial: bool = False,
     match_by: Label | None = None,
     known_ids: Batch[Label] | None = None,
+    by_words: bool = False,
     dry_run: bool = False,
 ) -> Added:
     """Store the sections of the document that `source` and `session` name, all or none.
@@ -78,11 +83,12 @@ def add_document(
     keeps both. If `partial`, the notes are only some of the sections, and are only added. What was
     forgotten stays out, and a correction holds until its section is changed.
 
-    `match_by` names a field of metadata that identifies each note. Then an older version changes
+    `match_by` names a field of metadata that identifies each note. Then an older version undoes
     nothing, and notes are retired only if at least as many are still there.
 
     With `known_ids`, the `document_ids` of earlier calls if any, an unlike document of the same
-    name is left alone, and this one is stored as `2/NAME`.
+    name is left alone, and this one is stored as `2/NAME`. Two are alike if most of their sections
+    are equal, or with `by_words`, if they share half of their words.
     """
     grant = call.destination(scope)
     is_named_by_session = session is not None and session.endswith(source)
@@ -107,7 +113,9 @@ def add_document(
             plan = planned(number)
         else:
             whole = ((n, planned(n, partial=False)) for n in count(1))
-            number, plan = next(one for one in whole if _is_free(one[1], bool(known_ids)))
+            number, plan = next(one for one in whole if _is_free(one[1], bool(known_ids), by_words))
+            if _is_excerpt(plan) and not by_words:
+                return batches.answer(plan.ids, [], updated=0, dry_run=dry_run)
             plan = planned(number) if partial else plan
     written = [*plan.new, *(made for made, _ in plan.changed)]
     if counters is not None:
@@ -141,13 +149,25 @@ def _number_among(rows: Sequence[MemoryRow | WholeMemory], name: Draft) -> int |
     return None
 
 
-def _is_free(plan: _Plan, was_imported: bool) -> bool:
+def _is_excerpt(plan: _Plan) -> bool:
+    """A backup, or the result of a search, is some of a list of facts and deletes none."""
+    return bool(plan.name.session is None and plan.same and plan.removed and not plan.brings_news)
+
+
+def _is_free(plan: _Plan, was_imported: bool, by_words: bool) -> bool:
     """Whether nothing has the plan's name but what is plainly a version of the same document."""
     lost = [*plan.removed, *(one.imported for _, one in plan.changed if one.current)]
     lost = [one for one in lost if not _is_released(one, plan.name)]
+    if by_words:
+        stored = [*lost, *(one.imported for _, one in plan.same)]
+        old = {word for one in stored for word in _shape(one.body.decode())[1]}
+        new = {word for made in plan.drafts for word in _shape(made.content)[1]}
+        if _shared(old, new) >= _ALIKE:
+            return True
     forgotten = plan.ids.count(None)
     needed = len(lost) * (_SAME_NOTE if plan.name.session else 1)
-    return len(plan.same) + forgotten >= needed or (was_imported and forgotten > 0)
+    is_alike = len(plan.same) + forgotten >= needed or (_is_excerpt(plan) and not by_words)
+    return is_alike or (was_imported and forgotten > 0)
 
 
 def _fill(
@@ -192,23 +212,42 @@ def _fill(
             plan.new.append(made)
         else:
             (plan.same if _text(section) == made.content else plan.changed).append((made, section))
-    if match_by and any(made.dated and made.at < one.imported.at for made, one in plan.changed):
-        plan.same, plan.changed, plan.is_older = plan.same + plan.changed, [], True
+    if match_by:
+        _keep_newer(plan, left)
     ids |= {made.fingerprint: section.imported.id for made, section in plan.same}
     plan.ids = [ids[made.fingerprint] for made in drafts]
     found = [section.imported for _, section in (*plan.same, *plan.changed)]
     found_rows, written_at = {one.row for one in found}, {one.created_at for one in found}
+    # Format 0001 gave all files called docs/README.md one name, and wrote each at one time. And
+    # an export that brings nothing new may be a repeat, which says nothing of any other.
+    is_repeat = bool(match_by) and not plan.brings_news
     plan.removed = [
         one.imported
         for one in left
         if one.imported.row not in found_rows
         and not one.is_corrected
-        # Format 0001 gave all files called docs/README.md one name, and wrote each at one time.
-        and (one.imported.created_at in written_at or not _is_released(one.imported, name))
+        and (
+            one.imported.created_at in written_at
+            or not (is_repeat or _is_released(one.imported, name))
+        )
     ]
     if match_by and (partial or plan.is_older or len(plan.removed) > len(found)):
         plan.removed = []
     return plan
+
+
+def _keep_newer(plan: _Plan, unmatched: list[_Section]) -> None:
+    """An older export neither takes back an edit, nor brings back what was retired."""
+    latest = max((made.at for made in plan.drafts if made.dated), default=None)
+    if latest is None:
+        return
+    changed, plan.changed = plan.changed, []
+    plan.is_older = any(one.imported.at > latest for one in unmatched) or any(
+        made.dated and made.at < one.imported.at for made, one in changed
+    )
+    for made, one in changed:
+        is_kept = plan.is_older and made.at <= one.imported.at
+        (plan.same if is_kept else plan.changed).append((made, one))
 
 
 def _sections(
@@ -244,7 +283,7 @@ def _pairs(drafts: list[Draft], sections: list[_Section]) -> dict[int, _Section]
         headings, words = _shape(made.content)
         middle = number * len(old) // len(drafts)
         for other in range(max(0, middle - _NEAR), min(len(old), middle + _NEAR)):
-            shared = len(words & old[other][1]) / (len(words | old[other][1]) or 1)
+            shared = _shared(words, old[other][1])
             same_headings = old[other][0] in (headings, headings[1:])  # It may have had no title.
             if shared >= (_ALIKE if not same_headings else 0 if headings else _ALIKE / 2):
                 scored.append((-shared - same_headings, abs(other - middle), number, other))
@@ -268,6 +307,10 @@ def _shape(text: str) -> tuple[list[str], set[str]]:
     lines = text.split("\n")
     headings = list(takewhile(lambda line: re.match(r"#{1,6}\s", line), lines))
     return headings, set(re.findall(r"\w+", " ".join(lines[len(headings) :]).casefold()))
+
+
+def _shared(words: set[str], others: set[str]) -> float:
+    return len(words & others) / (len(words | others) or 1)
 
 
 def _text(section: _Section) -> str:

@@ -179,7 +179,7 @@ def _details(counts: "Counts", more: dict[str, int] | None = None) -> str:
         "already there": counts.repeated,
         "left out as forgotten or expired": counts.forgotten,
         "left out as off the record": counts.off_record,
-        "left out as notices or attachments": counts.left_out,
+        "left out as notices, attachments or deleted": counts.left_out,
         **(more or {}),
         "failed": counts.failed,
     }

@@ -39,6 +39,7 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 # zipfile trusts the names and offsets that it reads, so a bad one fails in decoding or seeking.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
 _ENCRYPTED, _UTF8_NAME = 1, 0x800
+_OFFICE = {"[Content_Types].xml", "mimetype"}
 _NOTHING = (
     "the ZIP holds no conversations.json, nor a chat from Slack, WhatsApp or Telegram; "
     "unpack it, and import the files that you want"
@@ -64,6 +65,8 @@ def _read(source: Source) -> Iterator[Entry | Problem | Format]:
     is_export = False
     try:
         with source.binary() as file, zipfile.ZipFile(file) as archive:
+            if not _OFFICE.isdisjoint(archive.namelist()):
+                raise InvalidInputError("an office document is not read; save it as CSV or text")
             for member in _members(archive, source, _Budget(source.size)):
                 if format := _format(member):
                     is_export = True
@@ -117,11 +120,16 @@ def _members(
     archive: zipfile.ZipFile, source: Source, budget: _Budget, *, is_nested: bool = False
 ) -> Iterator[Source]:
     named = {_name(one): one for one in archive.infolist()}
+    # An export that was packed again has any name.
+    is_wrapper = not source.found_in_folder and not any(
+        _formats_for(name) or _NESTED.fullmatch(name.name) for name in named
+    )
+    nested = re.compile(r"(?i).*\.zip") if is_wrapper else _NESTED
     wanted = {
         name: one
         for name, one in sorted(named.items())
         if not name.name.startswith(".")
-        and (_formats_for(name) or (_NESTED.fullmatch(name.name) and not is_nested))
+        and (_formats_for(name) or (nested.fullmatch(name.name) and not is_nested))
     }
     lists = {name: one for name, one in named.items() if wanted and name.name in _LISTS}
     budget.spend([*wanted.values(), *lists.values()])

@@ -21,6 +21,8 @@ class Document(NamedTuple):
     file: str | None = None
     """The `own_label` of its file, if another file may hold a document of the same name."""
     match_by: str | None = None
+    is_upload: bool = False
+    """Then only its words tell it from another file of its name."""
 
 
 class Entry(NamedTuple):

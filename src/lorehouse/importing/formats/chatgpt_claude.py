@@ -107,9 +107,9 @@ def _chatgpt(value: object, source: Source, line: int, place: str) -> Iterator[E
         if isinstance(found, Problem):
             yield found
             continue
-        is_deleted = chatgpt_memory.history_of(as_object(value).get("user_id"), source).has_deleted(
-            saved
-        )
+        history = chatgpt_memory.history_of(as_object(value).get("user_id"), source)
+        if is_deleted := history.has_deleted(saved):
+            yield Entry(None, line)
         # Each is a document, so that a later export retires it once it is deleted.
         notes = [found.item] if isinstance(found.item, Note) and not is_deleted else []
         # It stays out if the prompt that it came from was forgotten.

@@ -16,15 +16,16 @@ from lorehouse.importing.sources import Source
 from lorehouse.text.terms import terms
 
 CONVERSATIONS = re.compile(r"conversations(?:[-_]\d+)?\.json")
-_FORGET = re.compile(r"(?i)forget\b")
+_FORGET = re.compile(r"(?i)forget[\s:]")
 _FORGET_ALL = re.compile(
     r"(?i)forget (?:everything|all(?: \w+)? (?:memories|memory|information))"
     r"(?: (?:you know )?about (?:the user|me))?\W*"
 )
-_NUMBERED = re.compile(r"(?m)^\d+\. ")
+_FORGET_SEVERAL = re.compile(r"(?i)forget (?:everything|anything|all|any)\b")
+_NUMBERED = re.compile(r"(?m)^\d+\. (?:\[[\d-]+\])?")
 _FILLER = {*terms("forget user information")}
-# ChatGPT merges and rewords its memories, so one is still held if an entry has most of its words.
-_HELD = 0.7
+# ChatGPT merges, splits and rewords its memories, so it is enough that most of the words agree.
+_MOST = 0.7
 
 
 class Saved(NamedTuple):
@@ -35,8 +36,9 @@ class Saved(NamedTuple):
 
 @dataclass
 class History:
-    """One person's requests to forget, and the latest memories that ChatGPT showed for them."""
+    """What one person saved and asked to forget, and the latest memories that ChatGPT showed."""
 
+    saved: list[Saved] = field(default_factory=list)
     requests: list[Saved] = field(default_factory=list)
     held_at: float = 0
     held: str = ""
@@ -45,12 +47,26 @@ class History:
         own = _words(saved.text)
         if not (saved.at and own):
             return False
-        if saved.at < self.held_at:
-            entries = map(_words, _NUMBERED.split(self.held))
-            if all(len(own & entry) < _HELD * len(own) for entry in entries):
-                return True
-        later = (one.text for one in self.requests if one.at > max(saved.at, self.held_at))
-        return any(_FORGET_ALL.fullmatch(text) or _is_about(_words(text), own) for text in later)
+        if saved.at < self.held_at and not self._holds(own):
+            return True
+        later = (one for one in self.requests if one.at > max(saved.at, self.held_at))
+        return any(self._takes(request, own) for request in later)
+
+    def _holds(self, words: set[str]) -> bool:
+        entries = list(map(_words, _NUMBERED.split(self.held)))
+        parts = {word for entry in entries if _is_mostly_in(entry, words, 0.5) for word in entry}
+        return any(_is_mostly_in(words, entry) for entry in (*entries, parts))
+
+    def _takes(self, request: Saved, words: set[str]) -> bool:
+        """Only the memories most like it: the user's name, and not their dog's name too."""
+        if _FORGET_ALL.fullmatch(request.text):
+            return True
+        asked = _words(_FORGET_SEVERAL.sub("", request.text))
+        if 2 * len(asked & words) <= min(len(asked), len(words)):
+            return False
+        earlier = (_words(one.text) for one in self.saved if one.at < request.at)
+        best = max(_likeness(asked, one) for one in (words, *earlier))
+        return bool(_FORGET_SEVERAL.match(request.text)) or _likeness(asked, words) >= _MOST * best
 
 
 def saved_in(chat: object) -> list[Saved]:
@@ -80,6 +96,7 @@ def _histories(files: list[Source]) -> dict[str, History]:
         one.value for file in files for one in json_records(file) if isinstance(one, Record)
     ):
         history = histories[str(as_object(chat).get("user_id"))]
+        history.saved += saved_in(chat)
         history.requests += [one for one in _to_bio(chat) if _FORGET.match(one.text)]
         for _, at, message in _messages(chat):
             # It is also empty where memory is switched off, which says nothing.
@@ -114,5 +131,9 @@ def _words(text: str) -> set[str]:
     return set(terms(text)) - _FILLER
 
 
-def _is_about(request: set[str], saved: set[str]) -> bool:
-    return 2 * len(request & saved) > min(len(request), len(saved))
+def _is_mostly_in(words: set[str], others: set[str], share: float = _MOST) -> bool:
+    return len(words & others) >= share * len(words)
+
+
+def _likeness(request: set[str], saved: set[str]) -> float:
+    return len(request & saved) / len(request | saved)

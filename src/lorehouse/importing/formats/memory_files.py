@@ -25,7 +25,8 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
     if len(text) > limits.LINE_BYTES:
         yield source.problem(None, f"the file has over {limits.LINE_BYTES:,} characters, the limit")
         return
-    shared, notes, is_whole = note_fields(name) | {"session": source.session}, [], source.is_on_disk
+    shared, notes = note_fields(name) | {"session": source.session}, []
+    is_whole = source.is_on_disk or source.is_upload
     for line, written in entries(name, text):
         try:
             require_decoded(written)
@@ -35,7 +36,7 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
             is_whole = False
     label = source.own_label if source.is_on_disk else None
     document = Document(notes, source.session, is_whole, shared["subject"], label)
-    yield Entry(document, 1, source=source.own_label)
+    yield Entry(document._replace(is_upload=source.is_upload), 1, source=source.own_label)
 
 
 FORMAT = Format("memory files", _recognises, _read)

@@ -75,7 +75,8 @@ def _read(source: Source) -> Iterator[Entry | Problem]:
     # Under one --session, only their sources tell the files apart.
     label = source.own_label if source.session else source.label
     file = source.own_label if source.is_on_disk else None
-    document = Document(notes, session, source.is_on_disk and not problems, file=file)
+    is_whole = (source.is_on_disk or source.is_upload) and not problems
+    document = Document(notes, session, is_whole, file=file, is_upload=source.is_upload)
     yield Entry(document, 1, written.user, source=label)
 
 

@@ -70,10 +70,14 @@ def _header(source: Source) -> _Header | None:
     return max(found, key=lambda one: (len(one.known), len(one.known - _VAGUE)), default=None)
 
 
-def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str] | csv.Error]]:
+def _rows(
+    lines: Iterable[str], delimiter: str, quote: str | None = '"'
+) -> Iterator[tuple[int, list[str] | csv.Error]]:
     """Each row that is not empty, with the line that it starts on."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True
+    )
     while True:
         line = reader.line_num + 1
         try:
@@ -88,9 +92,18 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]
                 yield line, cells
 
 
+def _quote(source: Source, header: _Header) -> str | None:
+    """Excel quotes the cells of a TSV. A database does not, so a quote there is only text."""
+    if header.delimiter != "\t":
+        return '"'
+    is_broken = any(isinstance(row, csv.Error) for _, row in _rows(source.lines(), "\t"))
+    tabs = (line.count("\t") for line in islice(source.lines(), header.line, None) if line.strip())
+    return None if is_broken and all(count == len(header.names) - 1 for count in tabs) else '"'
+
+
 def _body(source: Source, header: _Header) -> Iterator[tuple[int, Fields] | Problem]:
     columns = header.columns
-    for line, row in _rows(source.lines(), header.delimiter):
+    for line, row in _rows(source.lines(), header.delimiter, _quote(source, header)):
         if line <= header.line:
             continue
         if isinstance(row, csv.Error):
