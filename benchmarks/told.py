@@ -64,25 +64,28 @@ def figures(text: str, question: dict) -> dict[str, float]:
     return scored
 
 
-def measure(path: Path, folder: Path, misses: int, model: str) -> list[list[object]]:
-    name = path.name.removeprefix("told-").partition(".")[0]
+def load(data: Path, name: str) -> list[dict]:
+    with OWN[name].open("rb") if name in OWN else gzip.open(data / f"told-{name}.jsonl.gz") as file:
+        return [json.loads(line) for line in file]
+
+
+def measure(data: Path, name: str, folder: Path, misses: int, model: str) -> list[list[object]]:
     scores: dict[str, list[dict[str, float]]] = defaultdict(list)
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-        for haystack in map(json.loads, file):
-            target = folder / f"{name}-{haystack['id']}.db"
-            with lorehouse.open(target, worker=False, embedder=model) as memory:
-                if not memory.status().memories:
-                    store(memory, haystack["turns"], model)
-                now, hooks = haystack["turns"][-1]["at"], name.startswith(THROUGH_HOOKS)
-                for question in haystack["questions"]:
-                    text = text_for(memory, question["text"], now, through_hooks=hooks)
-                    scored = figures(text, question)
-                    scores["all"].append(scored)
-                    scores[question["category"]].append(scored)
-                    if misses and (scored["found"] < 1 or scored.get("misled")):
-                        misses -= 1
-                        needs = [need[0] for need in question["needs"]]
-                        print(f"\n{haystack['id']}: {question['text']}\n{needs} {scored}\n{text}")
+    for haystack in load(data, name):
+        target = folder / f"{name}-{haystack['id']}.db"
+        with lorehouse.open(target, worker=False, embedder=model) as memory:
+            if not memory.status().memories:
+                store(memory, haystack["turns"], model)
+            now, hooks = haystack["turns"][-1]["at"], name.startswith(THROUGH_HOOKS)
+            for question in haystack["questions"]:
+                text = text_for(memory, question["text"], now, through_hooks=hooks)
+                scored = figures(text, question)
+                scores["all"].append(scored)
+                scores[question["category"]].append(scored)
+                if misses and (scored["found"] < 1 or scored.get("misled")):
+                    misses -= 1
+                    needs = [need[0] for need in question["needs"]]
+                    print(f"\n{haystack['id']}: {question['text']}\n{needs} {scored}\n{text}")
     shown = scores if len(scores) <= 8 else {"all": scores["all"]}
     return [[name, group, len(own), *_means(own)] for group, own in shown.items()]
 
@@ -106,9 +109,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = given.keep or Path(scratch)
         folder.mkdir(exist_ok=True)
-        paths = (OWN.get(name, given.data / f"told-{name}.jsonl.gz") for name in given.sets)
         rows = [
-            row for path in paths for row in measure(path, folder, given.misses, given.embedder)
+            row
+            for name in given.sets
+            for row in measure(given.data, name, folder, given.misses, given.embedder)
         ]
     headings = ["Set", "Questions on", "Count", "Found", "Misled", "One-offs given", "Characters"]
     harness.print_table(headings, rows)

@@ -3,20 +3,22 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.peers import install, report, workload
+from benchmarks import told
+from benchmarks.peers import install, report, texts, workload
 from benchmarks.peers.phases import Run
 from benchmarks.peers.systems import SYSTEMS, TOOLS
 
-PHASES = ("install", "ingest", "score", "time", "report")
+PHASES = ("install", "ingest", "score", "told", "time", "report")
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     add = parser.add_argument
-    add("--data", type=Path, required=True, help="a folder with LoCoMo and LongMemEval")
+    add("--data", type=Path, required=True, help="a folder with the sets")
     add("--turns", type=int, default=10_000, help="the size of the store")
     add("--questions", type=int, default=760, help="how many are scored for recall")
     add("--timed", type=int, default=80, help="how many of them are timed")
+    add("--sets", nargs="+", choices=told.SETS, default=told.SETS, help="for the phase `told`")
     add("--phases", nargs="+", choices=PHASES, default=PHASES)
     add("--only", nargs="+", choices=[system.name for system in SYSTEMS], help="these systems")
     add("--again", action="store_true", help="first drop these systems' stores and results")
@@ -28,6 +30,7 @@ def main() -> None:
     options = arguments()
     systems = [one for one in SYSTEMS if not options.only or one.name in options.only]
     run = Run(TOOLS / "runs" / str(options.turns), workload.load(options.data, options.turns))
+    haystacks = texts.load(options.data, options.sets)
     if "install" in options.phases:
         install.install_shared()
     for system in systems:
@@ -40,9 +43,12 @@ def main() -> None:
             run.ingest(system)
         if "score" in options.phases:
             run.score(system, options.questions)
+        if "told" in options.phases:
+            run.told(system, haystacks)
     if "time" in options.phases:
         run.time(systems, options.timed)
     if "report" in options.phases:
+        report.print_told(run, systems, haystacks)
         report.report(run, systems, options.questions, options.chart)
 
 

@@ -15,7 +15,7 @@ _COLOURS = ["#0072b2", "#56b4e9", "#009e73", "#cc79a7", "#e69f00", "#d55e00", "#
 @dataclass(frozen=True)
 class Point:
     system: str
-    mode: str
+    label: str
     milliseconds: float
     recall: float
 
@@ -72,7 +72,7 @@ def draw(points: Sequence[Point], turns: int) -> str:
 
 def _label(point: Point, x: int, y: int, dots: Sequence[tuple[int, int]]) -> str:
     """To the right of its dot, unless it would meet another dot or the edge there."""
-    words = f"{point.system}, {point.mode}" if point.mode else point.system
+    words = point.label
     end = x + 10 + 6 * len(words)
     if end > _WIDTH or any(x < across < end and abs(down - y) < 12 for across, down in dots):
         return _text(x - 10, y + 4, words, "end")

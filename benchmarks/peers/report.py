@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import told
 from benchmarks.harness import Timing, machine, print_table
-from benchmarks.peers import chart, install
+from benchmarks.peers import chart, install, texts
 from benchmarks.peers.phases import Run
 from benchmarks.peers.systems import System
 from benchmarks.quality import with_interval
@@ -16,7 +18,7 @@ from benchmarks.quality import with_interval
 @dataclass(frozen=True)
 class Measured:
     system: System
-    label: str
+    name: str
     recalls: np.ndarray
     timed: dict | None
 
@@ -44,16 +46,45 @@ def report(run: Run, systems: Sequence[System], count: int, chart_path: Path | N
         _print_margins(ours[0], peers)
     if chart_path:
         points = [
-            chart.Point(one.system.title, one.label, one.latency("wall").p50, one.recalls.mean())
+            chart.Point(one.system.title, one.name, one.latency("wall").p50, one.recalls.mean())
             for one in modes
             if one.timed
         ]
         chart_path.write_text(chart.draw(points, len(run.workload.turns)))
 
 
+def print_told(run: Run, systems: Sequence[System], haystacks: list[dict]) -> None:
+    rows = []
+    for name, group in groupby(haystacks, lambda haystack: haystack["set"]):
+        of_set = list(group)
+        for system in systems:
+            for mode in system.told_modes:
+                answers = run.read(f"{system.name}.{mode}.told") or {}
+                if all(haystack["id"] in answers for haystack in of_set):
+                    rows.append([name, system.label(mode), *_told(of_set, answers)])
+    heading = ["Found", "Misled", "Old without new", "Characters"]
+    print_table(["Set", "Told by", "Questions", *heading], rows)
+
+
+def _told(haystacks: list[dict], answers: dict) -> list[str]:
+    scores = []
+    for haystack in haystacks:
+        for question, answer in zip(haystack["questions"], answers[haystack["id"]], strict=True):
+            text = answer if isinstance(answer, str) else texts.from_passages(*answer)
+            alone = told.figures(text, question | {"strict": False}).get("misled")
+            scores.append(told.figures(text, question) | {"alone": alone})
+    changed = [one for one in scores if "misled" in one]
+    return [
+        str(len(scores)),
+        with_interval([one["found"] for one in scores]),
+        *(f"{sum(one[key] for one in changed)} of {len(changed)}" for key in ("misled", "alone")),
+        f"{np.mean([one['chars'] for one in scores]):,.0f}",
+    ]
+
+
 def _measured(run: Run, system: System, count: int, times: dict) -> Iterator[Measured]:
     questions = run.workload.questions[:count]
-    for mode, label in system.modes.items():
+    for mode in system.modes:
         name = f"{system.name}.{mode}"
         hits = run.read(f"{name}.hits") or []
         if not hits:
@@ -63,18 +94,14 @@ def _measured(run: Run, system: System, count: int, times: dict) -> Iterator[Mea
             len(set(found) & set(question["evidence"])) / len(question["evidence"])
             for found, question in zip(hits, questions, strict=False)
         ]
-        yield Measured(system, label, np.array(recalls), times.get(name))
-
-
-def _name(one: Measured) -> str:
-    return f"{one.system.title}, {one.label}" if one.label else one.system.title
+        yield Measured(system, system.label(mode), np.array(recalls), times.get(name))
 
 
 def _asking(one: Measured) -> list[str]:
     def both(wall: float, cpu: float) -> str:
         return " (".join(f"{value:,.{value < 20:d}f}" for value in (wall, cpu)) + ")"
 
-    cells = [_name(one), str(len(one.recalls)), with_interval(one.recalls)]
+    cells = [one.name, str(len(one.recalls)), with_interval(one.recalls)]
     if one.timed is None:
         return [*cells, "not timed", "", "", ""]
     wall, cpu, first = one.latency("wall"), one.latency("cpu"), one.timed["first"]
@@ -97,7 +124,8 @@ def _print_margins(ours: Measured, peers: Sequence[Measured]) -> None:
     print("\nLead in recall, on the same questions, over:")
     for peer in sorted(peers, key=lambda one: -one.recalls.mean()):
         leads = [our - their for our, their in zip(ours.recalls, peer.recalls, strict=False)]
-        print(f"  {_name(peer)}: {with_interval(leads)}")
+        same = ours.recalls[: len(leads)].mean()
+        print(f"  {peer.name}: {with_interval(leads)}; Lorehouse has {same:.3f} on them")
     for clock in ("wall", "cpu"):
-        p50, name = min((one.latency(clock).p50, _name(one)) for one in peers if one.timed)
+        p50, name = min((one.latency(clock).p50, one.name) for one in peers if one.timed)
         print(f"Times as fast as {name}, by {clock} p50: {p50 / ours.latency(clock).p50:.1f}")

@@ -13,7 +13,6 @@ REQUIREMENTS = {
     "mem0": [
         "mem0ai[nlp]==2.2.1",
         "fastembed==0.10.0",
-        "psycopg[binary,pool]",
         "sentence-transformers==6.3.0",
         _TORCH,
     ],
@@ -35,18 +34,26 @@ class System:
     """The adapter's name of each mode, and its label. The first is also the one that ingests."""
     postgres: bool = False
 
+    def label(self, mode: str) -> str:
+        return f"{self.title}, {self.modes[mode]}" if self.modes[mode] else self.title
+
     def share(self, mode: str, questions: int) -> int:
-        """How many of the questions a mode is timed on: fewer, if each takes many seconds."""
-        return -(-questions // 8) if mode in _DEEP else questions
+        """How many of the questions a mode is scored or timed on: fewer, if each is slow."""
+        return -(-questions // _ONE_IN.get(mode, 1))
+
+    @property
+    def told_modes(self) -> list[str]:
+        """Reranking 300 long turns for each question would take hours."""
+        return [mode for mode in self.modes if mode not in _DEEP]
 
 
 _PLAIN = {"plain": "no reranker"}
 _RERANKED = {"reranked": "reranking 30"}
 _DEEP = {"deep": "reranking 300"}
+_ONE_IN = {"reranked": 8, "deep": 16}
 # Lorehouse is last, so that a run that goes on for long measures the newest code.
 SYSTEMS = [
-    System("mem0", "mem0, Qdrant", "mem0", _PLAIN | _RERANKED),
-    System("mem0-pgvector", "mem0, pgvector", "mem0", _PLAIN, postgres=True),
+    System("mem0", "mem0", "mem0", _PLAIN | _RERANKED),
     System("truememory", "TrueMemory", "truememory", _PLAIN | _RERANKED),
     System("hindsight", "Hindsight", "hindsight", _PLAIN | _RERANKED | _DEEP, postgres=True),
     System("mempalace", "MemPalace", "mempalace", {"vector": "vector", "union": "union"}),

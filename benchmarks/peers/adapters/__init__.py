@@ -15,6 +15,7 @@ from typing import Protocol
 
 LIMIT = 10
 RERANKED = 30
+PASSAGES = 30
 EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 EMBEDDER_FILE = "onnx/model_quantized.onnx"
 TORCH_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -22,11 +23,17 @@ RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class Adapter(Protocol):
+    def open(self, folder: str) -> None:
+        """Go on with the store in this folder, which spares starting a process for each."""
+
     def ingest(self, turns: list[dict]) -> None:
         """Return when every turn is fully indexed."""
 
     def ask(self, question: str) -> list[str]:
         """The ids of the best turns, best first."""
+
+    def passages(self, asked: dict) -> list[tuple[str | None, str]]:
+        """The time and text of the best hits for {"text", "now"}. Lorehouse has `told` instead."""
 
     def vectors(self, probe: str) -> int:
         """How many turns have a vector. Raises if a search for `probe` does not use them."""
@@ -42,6 +49,10 @@ def dated(turn: dict) -> str:
     """For a system whose search reads neither speaker nor date from a field."""
     at = datetime.fromisoformat(turn["at"])
     return f"{spoken(turn)} ({at.day} {at:%B %Y})"
+
+
+def undated(text: str) -> str:
+    return text.rpartition(" (")[0]
 
 
 def require(condition: object, fault: str) -> None:

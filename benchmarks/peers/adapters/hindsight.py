@@ -6,9 +6,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.peers import adapters
-from benchmarks.peers.adapters import EMBEDDER, LIMIT, RERANKED, RERANKER, require, serve, spoken
+from benchmarks.peers.adapters import (
+    EMBEDDER,
+    LIMIT,
+    PASSAGES,
+    RERANKED,
+    RERANKER,
+    require,
+    serve,
+    spoken,
+)
 
-_BANK = "benchmark"
 _BATCH = 100
 _SETTINGS = {
     "LLM_PROVIDER": "none",
@@ -46,45 +54,60 @@ class Hindsight:
         self.caller = {"request_context": RequestContext()}
         self.engine = MemoryEngine(task_backend=SyncTaskBackend())
         self.run(self.engine.initialize())
+        self.open(str(store))
+
+    def open(self, folder: str) -> None:
+        self.bank = Path(folder).name
 
     def ingest(self, turns: list[dict]) -> None:
+        # A run that was stopped may have left a part.
+        self.run(self.engine.delete_bank(self.bank, **self.caller))
         contents = [
             {
                 "content": spoken(turn),
-                "event_date": datetime.fromisoformat(turn["at"]).replace(tzinfo=UTC),
+                "event_date": _in_utc(turn["at"]),
                 "metadata": {"turn": turn["id"]},
             }
             for turn in turns
         ]
         for start in range(0, len(contents), _BATCH):
             batch = contents[start : start + _BATCH]
-            self.run(self.engine.retain_batch_async(_BANK, batch, **self.caller))
+            self.run(self.engine.retain_batch_async(self.bank, batch, **self.caller))
 
-    def search(self, question: str) -> list:
+    def search(self, question: str, **options) -> list:
         # With no LLM, every memory is of the type "world".
         recall = self.engine.recall_async(
-            _BANK, question, budget=self.budget, fact_type=["world"], max_tokens=1500, **self.caller
+            self.bank, question, budget=self.budget, fact_type=["world"], **options, **self.caller
         )
-        return self.run(recall).results[:LIMIT]
+        return self.run(recall).results
 
     def ask(self, question: str) -> list[str]:
-        return [hit.metadata["turn"] for hit in self.search(question)]
+        return [hit.metadata["turn"] for hit in self.search(question, max_tokens=1500)[:LIMIT]]
+
+    def passages(self, asked: dict) -> list[tuple[str | None, str]]:
+        hits = self.search(asked["text"], question_date=_in_utc(asked["now"]), max_tokens=20_000)
+        return [(hit.mentioned_at, hit.text) for hit in hits[:PASSAGES]]
 
     def vectors(self, probe: str) -> int:
         hits = self.search(probe)
         for part in ("semantic", "keyword"):
             require(any(getattr(hit.scores, part) for hit in hits), f"No hit has a {part} score.")
-        return self.run(_count_vectors())
+        return self.run(_count_vectors(self.bank))
 
     def close(self) -> None:
         self.run(self.engine.close())
 
 
-async def _count_vectors() -> int:
+def _in_utc(time: str) -> datetime:
+    return datetime.fromisoformat(time).replace(tzinfo=UTC)
+
+
+async def _count_vectors(bank: str) -> int:
     import asyncpg
 
     connection = await asyncpg.connect(os.environ["DATABASE_URL"])
-    count = await connection.fetchval("select count(embedding) from memory_units")
+    query = "select count(embedding) from memory_units where bank_id = $1"
+    count = await connection.fetchval(query, bank)
     await connection.close()
     return count
 

@@ -14,6 +14,10 @@ class Lorehouse:
     def __init__(self, store: Path, mode: str) -> None:
         self.memory = lorehouse.open(store / "store.db")
 
+    def open(self, folder: str) -> None:
+        self.memory.close()
+        self.memory = lorehouse.open(Path(folder, "store.db"))
+
     def ingest(self, turns: list[dict]) -> None:
         # It embeds on as many threads as it has cores, and the peers have one thread.
         cores = {min(os.sched_getaffinity(0))}
@@ -26,6 +30,12 @@ class Lorehouse:
 
     def ask(self, question: str) -> list[str]:
         return [hit.turn_id for hit in self.memory.recall(question, limit=LIMIT)]
+
+    def told(self, asked: dict) -> str:
+        # Imported here, so that it does not count towards the time of the first answer.
+        from benchmarks.told import text_for
+
+        return text_for(self.memory, asked["text"], asked["now"], through_hooks=asked["hooks"])
 
     def vectors(self, probe: str) -> int:
         # With no model, only memories that match a word are returned.

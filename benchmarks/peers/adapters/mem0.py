@@ -1,6 +1,5 @@
-"""mem0 with `infer=False`: on its default, a local Qdrant with BM25, or on pgvector."""
+"""mem0 with `infer=False`, on its default store: a local Qdrant with BM25."""
 
-import os
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +9,17 @@ from mem0 import Memory
 from mem0.embeddings import fastembed
 
 from benchmarks.peers import adapters
-from benchmarks.peers.adapters import EMBEDDER, LIMIT, RERANKED, RERANKER, dated, require, serve
+from benchmarks.peers.adapters import (
+    EMBEDDER,
+    LIMIT,
+    PASSAGES,
+    RERANKED,
+    RERANKER,
+    dated,
+    require,
+    serve,
+    undated,
+)
 
 _USER = {"user_id": "benchmark"}
 
@@ -27,19 +36,17 @@ class Mem0:
         )
         # mem0 has no setting for the model's threads.
         fastembed.TextEmbedding = partial(TextEmbedding, threads=1)
-        self.database = os.environ.get("DATABASE_URL")
-        provider, place = (
-            ("pgvector", {"connection_string": self.database})
-            if self.database
-            else ("qdrant", {"path": str(store / "qdrant"), "on_disk": True})
-        )
+        self.rerank = mode == "reranked"
+        self.open(str(store))
+
+    def open(self, folder: str) -> None:
+        qdrant = {"path": f"{folder}/qdrant", "on_disk": True, "embedding_model_dims": 384}
         config = {
             "embedder": {"provider": "fastembed", "config": {"model": EMBEDDER}},
-            "vector_store": {"provider": provider, "config": place | {"embedding_model_dims": 384}},
+            "vector_store": {"provider": "qdrant", "config": qdrant},
             "llm": {"provider": "openai", "config": {"api_key": "never-called"}},
-            "history_db_path": str(store / "history.db"),
+            "history_db_path": f"{folder}/history.db",
         }
-        self.rerank = mode == "reranked"
         if self.rerank:
             # Small batches waste less time on padding.
             reranker = {"model": RERANKER, "batch_size": 4}
@@ -49,17 +56,25 @@ class Mem0:
     def ingest(self, turns: list[dict]) -> None:
         for turn in turns:
             message = {"role": "user", "name": turn["speaker"], "content": dated(turn)}
-            self.memory.add([message], **_USER, metadata={"turn": turn["id"]}, infer=False)
+            labels = {"turn": turn["id"], "at": turn["at"]}
+            self.memory.add([message], **_USER, metadata=labels, infer=False)
 
-    def ask(self, question: str) -> list[str]:
+    def search(self, question: str, limit: int) -> list[dict]:
         # It reranks only what it was asked for.
-        wanted = RERANKED if self.rerank else LIMIT
+        wanted = RERANKED if self.rerank else limit
         hits = self.memory.search(question, filters=_USER, top_k=wanted, rerank=self.rerank)
-        hits = hits["results"][:LIMIT]
+        hits = hits["results"][:limit]
         require(
             not self.rerank or all(hit["rerank_score"] for hit in hits), "Nothing was reranked."
         )
-        return [hit["metadata"]["turn"] for hit in hits]
+        return hits
+
+    def ask(self, question: str) -> list[str]:
+        return [hit["metadata"]["turn"] for hit in self.search(question, LIMIT)]
+
+    def passages(self, asked: dict) -> list[tuple[str | None, str]]:
+        hits = self.search(asked["text"], PASSAGES)
+        return [(hit["metadata"]["at"], undated(hit["memory"])) for hit in hits]
 
     def vectors(self, probe: str) -> int:
         from mem0.utils.spacy_models import get_nlp_lemma
@@ -68,8 +83,7 @@ class Mem0:
         hits = self.memory.search(probe, filters=_USER, explain=True)["results"]
         for part in ("semantic_score", "bm25_score"):
             require(any(hit["score_details"][part] for hit in hits), f"No hit has a {part}.")
-        info = self.memory.vector_store.col_info()
-        return info["count"] if self.database else info.points_count
+        return self.memory.vector_store.col_info().points_count
 
     def close(self) -> None:
         self.memory.close()

@@ -6,14 +6,18 @@ from mempalace.embedding import get_embedding_function
 from mempalace.palace import get_collection
 from mempalace.searcher import search_memories
 
-from benchmarks.peers.adapters import LIMIT, dated, require, serve
+from benchmarks.peers.adapters import LIMIT, PASSAGES, dated, require, serve, undated
 
 _BATCH = 500
 
 
 class MemPalace:
     def __init__(self, store: Path, mode: str) -> None:
-        self.palace, self.strategy = str(store / "palace"), mode
+        self.strategy = mode
+        self.open(str(store))
+
+    def open(self, folder: str) -> None:
+        self.palace = f"{folder}/palace"
 
     def ingest(self, turns: list[dict]) -> None:
         drawers = get_collection(self.palace)
@@ -29,15 +33,19 @@ class MemPalace:
                 metadatas=[_labels(turn) for turn in batch],
             )
 
-    def search(self, question: str) -> list[dict]:
+    def search(self, question: str, limit: int = LIMIT) -> list[dict]:
         found = search_memories(
-            question, self.palace, n_results=LIMIT, candidate_strategy=self.strategy, lang="en"
+            question, self.palace, n_results=limit, candidate_strategy=self.strategy, lang="en"
         )
         require("error" not in found and "fallback" not in found, str(found))
         return found["results"]
 
     def ask(self, question: str) -> list[str]:
         return [hit["source_file"] for hit in self.search(question)]
+
+    def passages(self, asked: dict) -> list[tuple[str | None, str]]:
+        hits = self.search(asked["text"], PASSAGES)
+        return [(hit["authored_at"], undated(hit["text"])) for hit in hits]
 
     def vectors(self, probe: str) -> int:
         require(any(hit["distance"] for hit in self.search(probe)), "No hit has a distance.")

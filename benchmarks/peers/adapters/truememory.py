@@ -9,7 +9,15 @@ from pathlib import Path
 
 import pysqlite3
 
-from benchmarks.peers.adapters import LIMIT, RERANKER, TORCH_EMBEDDER, require, serve, spoken
+from benchmarks.peers.adapters import (
+    LIMIT,
+    PASSAGES,
+    RERANKER,
+    TORCH_EMBEDDER,
+    require,
+    serve,
+    spoken,
+)
 
 # Where Python's SQLite cannot load extensions, TrueMemory drops to keyword search.
 sys.modules["sqlite3"] = pysqlite3
@@ -27,7 +35,7 @@ _WANTED = LIMIT + 2
 
 class TrueMemory:
     def __init__(self, store: Path, mode: str) -> None:
-        from truememory import TrueMemoryEngine, reranker, vector_search
+        from truememory import reranker, vector_search
 
         # It reports a layer that failed at the debug level only.
         logging.basicConfig()
@@ -35,8 +43,14 @@ class TrueMemory:
         vector_search.set_embedding_model("custom")
         # Small batches waste less time on padding.
         reranker.rerank = partial(reranker.rerank, batch_size=4)
-        self.store, self.mode = store, mode
-        self.engine = TrueMemoryEngine(store / "memory.db")
+        self.mode = mode
+        self.open(str(store))
+
+    def open(self, folder: str) -> None:
+        from truememory import TrueMemoryEngine
+
+        self.store = Path(folder)
+        self.engine = TrueMemoryEngine(self.store / "memory.db")
         if self.engine.db_path.exists():
             # Opened any other way, a custom tier's vectors are moved to where it never looks.
             self.engine.open(rebuild_vectors=False)
@@ -58,12 +72,17 @@ class TrueMemory:
         print(steps)
         require(not any("ERROR" in str(step) for step in steps.values()), "A step failed.")
 
-    def search(self, question: str) -> list[dict]:
-        return self.engine.search(question, limit=_WANTED, _skip_reranker=self.mode == "plain")
+    def search(self, question: str, limit: int = _WANTED) -> list[dict]:
+        return self.engine.search(question, limit=limit, _skip_reranker=self.mode == "plain")
 
     def ask(self, question: str) -> list[str]:
         # Rows count from 1 in the order of writing, and turns from 0.
         return [str(hit["id"] - 1) for hit in self.search(question) if self.is_turn(hit)][:LIMIT]
+
+    def passages(self, asked: dict) -> list[tuple[str | None, str]]:
+        # It reranks three times as many as it is asked for.
+        hits = self.search(asked["text"], PASSAGES if self.mode == "plain" else _WANTED)
+        return [(hit["timestamp"], hit["content"]) for hit in hits]
 
     def is_turn(self, hit: dict) -> bool:
         message = self.engine.get(hit["id"])
