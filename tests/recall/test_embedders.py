@@ -180,6 +180,15 @@ def test_an_endpoint_gets_fewer_or_shorter_texts_when_it_refuses(server, refusal
     assert len(server.seen) == 2
 
 
+def test_an_endpoint_may_word_its_batch_limit_in_any_way(server):
+    def reply(texts):
+        vectors = {"data": [{"embedding": [1]}] * len(texts)}
+        return (400, "input数组最大不得超过16条") if len(texts) > 16 else (200, vectors)
+
+    server.reply = reply
+    assert len(load_embedder(f"{server.url}#small").embed(["text"] * 40)) == 40
+
+
 def test_an_endpoint_that_is_down(server):
     server.shutdown()
     server.server_close()

@@ -28,7 +28,11 @@ Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.1
 _THINKING_TOKENS = 8_000
-_THINKING = re.compile(r".*?</think>|\s*<think>.*", re.S)
+# Some chat templates open the `<think>` themselves.
+_THINKING = re.compile(
+    r"\s*(?:<(think|thinking|thought)>.*?(?:</\1>|\Z)|\[THINK\].*?(?:\[/THINK\]|\Z))|.*?</think>",
+    re.S,
+)
 _VENDOR_ROOM, _LOCAL_ROOM, _LEAST_ROOM = 7_000, 2_000, 100
 
 _thinkers: set[tuple[str | None, str | None]] = set()

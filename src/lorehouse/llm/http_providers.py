@@ -29,7 +29,10 @@ from lorehouse.text.quoting import server_message
 
 _LONGEST_WAIT = 86_400
 _HINTS = {401: "check llm.api_key", 403: "check llm.api_key", 404: "check llm.base_url and model"}
-_ENDINGS: dict[str | None, Ending] = {"length": "cut off", "content_filter": "refused"}
+_ENDINGS: dict[str | None, Ending] = {
+    **dict.fromkeys(("length", "model_length", "max_tokens"), "cut off"),
+    "content_filter": "refused",
+}
 # What the SDK does not know for a full window: the words of llama.cpp, Ollama and LM Studio.
 _TOO_LONG = re.compile(r"context[ _](?:size|length|window)", re.I)
 
@@ -51,7 +54,9 @@ async def send(settings: LlmSettings, request: Request) -> Reply:
         raise _explain(settings, request, error) from None
     if response.finish_reason == "error":
         raise LlmError(f"{_named(settings)} ended its reply with an error")
-    usage, ending = response.usage, _ENDINGS.get(response.finish_reason, "finished")
+    # The SDK knows only the vendors' own reasons, and not Mistral's, for one.
+    reason = response.finish_reason or (response.provider_details or {}).get("finish_reason")
+    usage, ending = response.usage, _ENDINGS.get(reason, "finished")
     return Reply(response.text or "", usage.input_tokens, usage.output_tokens, ending)
 
 

@@ -112,10 +112,12 @@ class EndpointEmbedder:
     def _refusal(self, response: httpx.Response, texts: list[str]) -> EmbedderError:
         status, said = response.status_code, server_message(response.text, texts, self._api_key)
         message = f"{self._label} answered {status}: {said}"
-        if status == 413 or (status in (400, 422, 500) and _TOO_LARGE.search(response.text)):
-            return _TooLargeError(message)
         if "insufficient_quota" in response.text:
             return EmbedderError(f"{message} The account has no credit or quota left.")
+        is_said = status == 413 or (status in (400, 422, 500) and _TOO_LARGE.search(response.text))
+        # Servers word their limits in any way, so a refused batch is always tried in halves.
+        if is_said or (status in (400, 422) and len(texts) > 1):
+            return _TooLargeError(message)
         wait = _retry_after(response)
         if status == 429 or wait is not None:
             return _RateLimitError(message, _RETRY_SECONDS if wait is None else wait)
