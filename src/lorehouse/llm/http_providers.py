@@ -30,7 +30,9 @@ from lorehouse.text.quoting import server_message
 _LONGEST_WAIT = 86_400
 _HINTS = {401: "check llm.api_key", 403: "check llm.api_key", 404: "check llm.base_url and model"}
 _ENDINGS: dict[str | None, Ending] = {
-    **dict.fromkeys(("length", "model_length", "max_tokens"), "cut off"),
+    "length": "cut off",
+    "model_length": "cut off",
+    "max_tokens": "cut off",
     "content_filter": "refused",
 }
 # What the SDK does not know for a full window: the words of llama.cpp, Ollama and LM Studio.
