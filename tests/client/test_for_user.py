@@ -8,6 +8,7 @@ import pytest
 
 import lorehouse
 from lorehouse import Conversations, InvalidInputError, NotFoundError, PermissionDeniedError
+from lorehouse.agents import failures
 from lorehouse.client.operations import every_operation
 from lorehouse.records import as_json
 
@@ -220,3 +221,28 @@ def test_over_http_and_mcp_the_user_is_a_header(server):
     assert post("/api/v1/list", [], {}).json()["items"] == []
     paths = httpx.get(f"{server.url}/openapi.json", trust_env=False).json()["paths"]
     assert "Lorehouse-User" in str(paths["/api/v1/recall"])
+
+
+@pytest.mark.parametrize("is_whole_workspace", [False, True])
+def test_an_erased_users_spool_folder_goes(memory, tmp_path, is_whole_workspace):
+    spool = tmp_path / "spool"
+    for user in ("ana", "bob"):
+        Conversations(memory.for_user(user), spool=spool).shutdown()
+    for folder in spool.iterdir():  # As a crash and a refusal leave it.
+        for name in ("1-a.jsonl", "refused.txt"):
+            (folder / name).write_text(json.dumps({"text": "I have gout."}) + "\n")
+        (folder / "1-a.lock").touch()
+    assert memory.forget_user("bob", dry_run=True).count == 2
+    assert len(list(spool.iterdir())) == 2
+    if is_whole_workspace:
+        assert memory.forget(everything=True).count == 4
+    else:
+        assert memory.forget_user("bob").count == 2
+    assert len(list(spool.iterdir())) == (0 if is_whole_workspace else 1)
+
+
+def test_a_users_forget_leaves_the_causes_of_the_hooks_failures(memory):
+    failures.report("capture", "the disk is full", "/project")
+    memory.for_user("ana").remember("Tea.")
+    memory.forget_user("ana")
+    assert "the disk is full" in failures.take_untold("/project")[0]

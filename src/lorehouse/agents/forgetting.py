@@ -28,8 +28,11 @@ def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> M
     try:
         if not request.dry_run:
             _erase_from_logs(request)
-        has_paths = request.reaches_names and not all(map(is_user, workspaces))
-        return _erase_paths(request) if has_paths else Matches()
+        if all(map(is_user, workspaces)):  # The daemon may log for an end user; no hook is one's.
+            return Matches()
+        if not request.dry_run:
+            _erase_causes(request)
+        return _erase_paths(request) if request.reaches_names else Matches()
     except OSError as error:
         raise StoreError(f"cannot erase from the hooks' files: {error}") from None
 
@@ -43,6 +46,9 @@ def _erase_from_logs(request: ForgetRequest) -> None:
                 log.seek(0)
                 log.writelines(kept)
                 log.truncate()
+
+
+def _erase_causes(request: ForgetRequest) -> None:
     for folder, name in (("failures", "cause"), ("conversations", "error")):
         for path in files.listed(folder):
             saved = files.read(path)

@@ -37,7 +37,7 @@ def register(folder: Path, store: str, workspace: str | None) -> None:
 
 def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> Matches:
     """Erase what is wanted from the spools of these workspaces or users."""
-    folders: list[Path] = []
+    folders: dict[Path, bool] = {}  # Each with whether it is an end user's.
     with spool.explaining(_spools()):
         tops = {
             id: [*_registered(store, [id]), default_folder(store, id)]
@@ -46,10 +46,14 @@ def forget(request: ForgetRequest, store: str, workspaces: Collection[str]) -> M
         for caller in workspaces:
             workspace, _, user = caller.partition("/")
             for top in tops[workspace]:
-                folders += top.glob(user) if user else [top]
+                folders |= dict.fromkeys(top.glob(user) if user else [top], bool(user))
     takes = partial(_takes, request)
-    counts = (spool.erase(one, takes, dry_run=request.dry_run) for one in dict.fromkeys(folders))
-    return Matches(messages=sum(counts))
+    count = 0
+    for folder, is_users in folders.items():
+        count += spool.erase(folder, takes, dry_run=request.dry_run)
+        if is_users and request.is_everything and not request.dry_run:
+            spool.remove_if_blank(folder)  # Its name is a hash of the user's id.
+    return Matches(messages=count)
 
 
 def _registered(store: str, workspaces: Collection[str]) -> Iterator[Path]:

@@ -5,6 +5,7 @@ whose lock is free was left by a process that has ended, and any other may send 
 A record is redacted before it is written, and is blanked once it is sent or forgotten.
 """
 
+import errno
 import json
 import os
 import threading
@@ -162,6 +163,24 @@ def erase(folder: Path, takes: Callable[[bytes], bool], *, dry_run: bool) -> int
             if not path.exists():  # It was sent meanwhile.
                 path.with_suffix(".use").unlink(missing_ok=True)
     return count
+
+
+def remove_if_blank(folder: Path) -> None:
+    """Remove the folder, unless a record waits in it or a writer has it open."""
+    with explaining(folder):
+        for path in (*folder.glob("*.jsonl"), *folder.glob(_REFUSED)):
+            try:
+                with _lock_of(path), suppress(FileNotFoundError):
+                    if not path.read_bytes().strip():
+                        path.unlink()
+            except Timeout:
+                continue
+            _remove_locks(path)
+        try:
+            folder.rmdir()
+        except OSError as error:
+            if error.errno not in (errno.ENOTEMPTY, errno.ENOENT):
+                raise
 
 
 def texts_in(record: Record) -> Iterator[str]:
