@@ -8,6 +8,7 @@ import pytest
 
 import lorehouse
 from lorehouse.buffers.writing import buffer_append
+from lorehouse.client.operations import every_operation
 from lorehouse.client.registry import HOLDERS
 from lorehouse.core import disk
 from lorehouse.memories.remembering import remember
@@ -179,6 +180,42 @@ def test_only_an_admin_erases_a_label_and_nobody_learns_of_others_names(memory, 
         assert "only an admin" in left
         assert "workspace's id" in operator.forget(phrase="kid-7").remaining[0]
         assert len(operator.forget(everything=True).remaining) == 2
+
+
+def test_a_short_phrase_erases_no_label_that_has_it_by_chance(memory):
+    child = memory.add_workspace("child", parent="default").id
+    memory.remove_workspace(memory.add_workspace("Channels", parent="default").id)
+    for label in ("planning", "Ann's phone", "AnnLaptop", "ci-ann2", "田中のPC"):
+        memory.issue_token(child, label=label)
+    gone = memory.forget(phrase="Ann")
+    assert gone.records == 3 and "(2)" in gone.remaining[0]
+    assert memory.forget(phrase="田中").records == 1
+    assert memory.forget(phrase="token").is_nothing
+    assert {one.label for one in memory.tokens(child)} == {"first token", "planning", None}
+
+
+def test_no_answer_kept_for_a_retry_outlives_a_forget(owner, tmp_path):
+    def sent(client, name, key=None, /, **arguments):
+        return client.transport.run(every_operation()[name], arguments, key or text())
+
+    token = owner.add_workspace("other", parent="default", role="admin").token
+    with lorehouse.open(owner.status().store, token=token) as other:
+        sent(other, "remember", content=TEXT, id="quill-a", scope="TEAM")
+        sent(other, "revoke_token", id=other.issue_token("other", label="quill-b").id)
+        kept = sent(other, "remember", "once", content=TEXT, id="kept")
+        other.buffer_define({"id": "chat"})
+        for key in ("quill-c", "quill-d"):
+            other.buffer_append("chat", key, TEXT)
+            made = sent(other, "buffer_clear", resource="chat", key=key, confirm=True, backup=True)
+        for word, forget in {
+            b"quill-d": lambda: other.buffer_delete("chat", made.backup_keys[0]),
+            b"quill-c": lambda: other.forget_peer("quill-c"),
+            b"quill-b": lambda: owner.forget(phrase="quill-b"),
+            b"quill-a": lambda: owner.forget(everything=True),
+        }.items():
+            forget()
+            assert word not in on_disk(tmp_path)
+        assert sent(other, "remember", "once", content=TEXT, id="kept") == kept
 
 
 def test_a_honcho_id_is_named_while_in_use_and_erased_once_deleted(tmp_path):

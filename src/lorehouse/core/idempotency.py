@@ -59,7 +59,7 @@ class Replay(Generic[Result]):
         if "memory" in kept.answer:
             return cast(Result, call.core.read_memory(call, *kept.answer["memory"]))
         raise ConflictError(
-            f"this {self._operation.name} was already done, and its answer is shown only once"
+            f"this {self._operation.name} was already done, and its answer is not kept"
         )
 
 

@@ -35,6 +35,7 @@ _ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
 # Like an item's field names, the values of these fields are a framework's words.
 _ITEM_LABELS = ("type", "role", "status")
 _FIELD = re.compile(r"[a-z_]+")
+_CAMEL_CASE = re.compile("(?<=[a-z])(?=[A-Z])")
 _SHORTEST_ID = 8
 
 
@@ -119,6 +120,14 @@ class ForgetRequest(Criteria):
         if self.phrase is None or any(self._words in one for one in _readings(text)):
             return True
         return any(self._is_in_name(one, is_ours) for one, is_ours in _strings(beside))
+
+    def is_inside_word_of(self, name: str) -> bool:
+        """Whether a short phrase is in the name by chance alone, as "Ann" is in "planning"."""
+        if self.phrase is None or len(self._words) >= _SHORTEST_ID:
+            return False
+        whole = re.compile(f"(?<![a-z]){re.escape(self._words)}(?![a-z])")
+        parted = _CAMEL_CASE.sub(" ", name)
+        return not any(whole.search(one) for one in (*_readings(name), *_readings(parted)))
 
     def holds_in_item(self, value: object, *, is_label: bool = False) -> bool:
         """Like `holds`, but "Ann" is not in the field `annotations`, nor "Ted" in `completed`."""

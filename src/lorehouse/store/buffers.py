@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from lorehouse.records.users import USER_MARK
 from lorehouse.settings.sections import BufferSettings
-from lorehouse.store import buffer_definitions, jobs, redis, texts
+from lorehouse.store import buffer_definitions, jobs, redis, replays, texts
 from lorehouse.store.database import chunks, insert_new
 from lorehouse.store.rows import read_all, read_first
 from lorehouse.store.schema import memory
@@ -276,12 +276,14 @@ def erase_quotes(tx: Connection, window: Window) -> None:
 
 
 def remove(tx: Connection, windows: Sequence[Window], namespace_id: int) -> None:
-    """End these locked windows' generations, and erase what they hold."""
+    """End the generations of one workspace's locked windows, and erase what they hold."""
     jobs.enqueue(tx, "erase", namespace_id, namespace_id)
     for window in windows:
         erase_quotes(tx, window)
         trim(tx, window, namespace_id, everything=True)
         tx.execute(delete(buffer_windows).where(_window.generation == window.generation))
+    if backups := {window.key for window in windows if window.key.startswith("backup:")}:
+        replays.clear_backup_keys(tx, windows[0].workspace_id, backups)
 
 
 def remove_workspace(tx: Connection, workspace_id: str) -> None:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, select, update
 from lorehouse.store.database import chunks, insert_new
 from lorehouse.store.rows import read_all, read_first
 from lorehouse.store.schema.work import replays
+from lorehouse.store.workspaces import in_tree
 
 _column = replays.c
 _NAMED = (_column.workspace_id == bindparam("whose")) & (_column.key == bindparam("named"))
@@ -41,6 +42,20 @@ def of_workspaces(connection: Connection, ids: Collection[str]) -> list[ReplayRo
             ReplayRow, connection.execute(select(replays).where(_column.workspace_id.in_(chunk)))
         )
     ]
+
+
+def of_tree(connection: Connection, root_id: str | None) -> list[ReplayRow]:
+    """With no tree, those of all."""
+    chosen = select(replays).where(in_tree(_column.workspace_id, root_id))
+    return read_all(ReplayRow, connection.execute(chosen))
+
+
+def clear_backup_keys(tx: Connection, workspace_id: str, keys: set[str]) -> None:
+    """Clear the answers that list any of these buffer keys as a backup."""
+    has_backups = _column.answer["value", "backup_created"].as_boolean()
+    chosen = select(replays).where(_column.workspace_id == workspace_id, has_backups)
+    rows = read_all(ReplayRow, tx.execute(chosen))
+    clear_answers(tx, [one for one in rows if keys & {*one.answer["value"]["backup_keys"]}])
 
 
 def clear_answers(tx: Connection, rows: Collection[ReplayRow]) -> None:

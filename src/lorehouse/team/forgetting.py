@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, get_args
 
+from lorehouse.core.access import MANAGE
 from lorehouse.core.call import Call
 from lorehouse.core.text_holders import Matches
 from lorehouse.memories import honcho_ids
@@ -21,6 +22,7 @@ from lorehouse.store import (
     replays,
     texts,
 )
+from lorehouse.store.replays import ReplayRow
 
 _UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -54,23 +56,27 @@ def in_replies(call: Call, request: ForgetRequest, selection: Selection) -> Matc
     if request.is_filtered and request.peer is None:
         return Matches()
     spanned = {grant.name: grant.id for grant in selection.grants}
+    caller, owners = call.caller, {*private_namespaces(call, request, selection), call.caller.id}
+    # Another admin's answer may hold a label or a name, which this one may erase.
+    is_of_tree = MANAGE in caller.actions and request.phrase is not None and not request.scopes
 
-    def goes(answer: dict[str, Any]) -> bool:
-        if request.peer is not None:  # Of a peer, an answer keeps only a memory's id.
-            id, namespace = answer.get("memory", ("", ""))
-            is_at_stake = namespace in spanned and _is_telling(request, id)
-            return is_at_stake and not forget_records.has_memory(
-                call.tx, [spanned[namespace]], id=id
-            )
-        value = answer.get("value", answer.get("memory"))
-        said = [*value.values()] if isinstance(value, dict) else value
-        return bool(answer) and request.holds("", said)
+    def goes(kept: ReplayRow) -> bool:
+        if request.peer is None and (is_of_tree or kept.workspace_id in owners):
+            value = kept.answer.get("value", kept.answer.get("memory"))
+            said = [*value.values()] if isinstance(value, dict) else value
+            return bool(kept.answer) and request.holds("", said)
+        id, namespace = kept.answer.get("memory", ("", ""))
+        is_at_stake = namespace in spanned and _is_telling(request, id)
+        return is_at_stake and not forget_records.has_memory(call.tx, [spanned[namespace]], id=id)
 
-    owners = {*private_namespaces(call, request, selection), call.caller.id}
-    kept = replays.of_workspaces(call.reader, owners)
-    return Matches(
-        lambda: replays.clear_answers(call.tx, [one for one in kept if goes(one.answer)])
-    )
+    def erase() -> None:
+        found = replays.of_workspaces(call.tx, owners)
+        if not caller.is_user:
+            tree = replays.of_tree(call.tx, None if request.everywhere else caller.root_id)
+            found += [one for one in tree if one.workspace_id not in owners]
+        replays.clear_answers(call.tx, list(filter(goes, found)))
+
+    return Matches(erase)
 
 
 def in_ids(call: Call, request: ForgetRequest, selection: Selection) -> Matches:

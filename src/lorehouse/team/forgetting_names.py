@@ -14,6 +14,7 @@ from lorehouse.memories.forget_request import ForgetRequest, private_namespaces
 from lorehouse.store import subspaces, tokens, workspaces
 from lorehouse.store.workspaces import WorkspaceRow
 from lorehouse.team.projects import PROJECT_PREFIX
+from lorehouse.team.tokens import FIRST_LABEL
 
 
 def in_organisation(call: Call, request: ForgetRequest, selection: Selection) -> Matches:
@@ -26,13 +27,14 @@ def in_organisation(call: Call, request: ForgetRequest, selection: Selection) ->
     if may_manage and not request.scopes and (request.phrase or request.everywhere):
         rows |= {one.id: one for one in workspaces.every(reader, tree)}
         roles = [name for root, name, _ in workspaces.every_role(reader) if tree in (None, root)]
-    labelled = [
-        one
+    labels = {
+        one.id: one.label
         for one in tokens.find(reader, tree)
-        if one.workspace_id in rows and one.label and request.holds("", one.label)
-    ]
+        if one.workspace_id in rows and one.label and one.label != FIRST_LABEL
+        if request.holds("", one.label)
+    }
     named = [one for one in rows.values() if one.name != one.id and request.holds("", one.name)]
-    removed = [one for one in named if one.removed_at is not None]
+    removed = {one.id: one.name for one in named if one.removed_at is not None}
     remaining = [
         f"the name of {_called(request, one)}; an admin can change it with "
         "`lorehouse workspace update`, and then forget again"
@@ -50,17 +52,25 @@ def in_organisation(call: Call, request: ForgetRequest, selection: Selection) ->
             "but the audit log keeps it for `audit_retention_days`"
         )
     if not may_manage:
-        remaining += ["a token's label, which only an admin's forget erases"] * bool(labelled)
+        remaining += ["a token's label, which only an admin's forget erases"] * bool(labels)
         return Matches(remaining=remaining)
+    # A dry run does not show these, and they may be anyone's in the tree.
+    spared = {id for id, name in (labels | removed).items() if request.is_inside_word_of(name)}
+    labelled, renamed = labels.keys() - spared, removed.keys() - spared
+    if spared:
+        remaining.append(
+            f"tokens' labels or removed workspaces' names ({len(spared):,}) that have the phrase "
+            "only inside a longer word; forget that word to erase them"
+        )
 
     def erase() -> None:
-        if labelled or removed:
+        if labelled or renamed:
             workspaces.change_access(call.tx)
-            tokens.erase_labels(call.tx, [one.id for one in labelled])
-        for one in workspaces.by_id(call.tx, [one.id for one in removed]).values():
+            tokens.erase_labels(call.tx, labelled)
+        for one in workspaces.by_id(call.tx, renamed).values():
             workspaces.save(call.tx, replace(one, name=one.id))
 
-    return Matches(erase, records=len(labelled) + len(removed), remaining=remaining)
+    return Matches(erase, records=len(labelled) + len(renamed), remaining=remaining)
 
 
 def in_honcho_ids(call: Call, request: ForgetRequest, selection: Selection) -> Matches:

@@ -18,6 +18,8 @@ from lorehouse.store.tokens import TokenRow
 from lorehouse.store.workspaces import WorkspaceRow
 from lorehouse.team.paging import Listed, whole_or_page
 
+FIRST_LABEL = "first token"
+
 
 def managed(call: Call, reference: str) -> WorkspaceRow:
     """A workspace that the caller manages. To an admin, those of other trees do not exist."""

@@ -43,7 +43,7 @@ from lorehouse.store.database import Connection
 from lorehouse.store.derivations import Ref
 from lorehouse.store.workspaces import WorkspaceRow
 from lorehouse.team.paging import Listed, whole_or_page
-from lorehouse.team.tokens import issue, managed
+from lorehouse.team.tokens import FIRST_LABEL, issue, managed
 
 # Hooks find a project by an id that anyone can work out, and trust whatever has it.
 _PROJECT_ID = re.compile("project-[0-9a-f]{12}", re.IGNORECASE)
@@ -81,7 +81,7 @@ def add_workspace(
     row = create(call, name, parent, id or str(uuid.uuid4()), role)
     seed(call, row.id, initial_memories or ())
     call.resource = row.id
-    first = issue(call, row.id, "first token", expires_at).token if token else ""
+    first = issue(call, row.id, FIRST_LABEL, expires_at).token if token else ""
     return NewWorkspace(**describe(row), token=first)
 
 
