@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -21,3 +23,31 @@ def test_a_read_that_is_stuck_holds_up_no_other(memory):
         finally:
             may_end.set()
     assert [hit.content for (hit,) in found] == ["We deploy on Thursdays."] * 8
+
+
+_FORKING = """
+import os, signal, threading
+from lorehouse import interpreter
+
+def read():
+    with interpreter.alone():
+        threading.Event().wait(0.005)
+
+def keep_reading():
+    while True:
+        read()
+
+for _ in range(4):
+    threading.Thread(target=keep_reading, daemon=True).start()
+for _ in range(3):
+    read()
+    if not (child := os.fork()):
+        signal.alarm(20)
+        read()
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+def test_a_child_forked_while_reads_wait_can_read():
+    subprocess.run([sys.executable, "-W", "ignore", "-c", _FORKING], check=True, timeout=60)

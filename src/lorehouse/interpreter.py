@@ -3,9 +3,10 @@
 NumPy and SQLite give up the interpreter's lock at hundreds of small steps in a recall. Threads
 that pass it back and forth at each of them spend a third of their time on switching.
 
-This protects no data. A read that takes long loses its right, so it holds up no other.
+This protects no data. A read holds up others for 20 ms in all, and after that runs beside them.
 """
 
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -14,45 +15,52 @@ from contextlib import contextmanager
 _LONGEST_SECONDS = 0.02
 
 
-class _Right:
+class _Queue:
+    """Each turn has a lock of its own, so one that is never given up (after Ctrl-C) just ends."""
+
     def __init__(self) -> None:
+        self.empty()
+        if hasattr(os, "register_at_fork"):  # A child has none of the threads that were in line.
+            os.register_at_fork(after_in_child=self.empty)
+
+    def empty(self) -> None:
         self._first_in_line = threading.Lock()  # Only that thread has to watch the clock.
-        self._given_up = threading.Condition(threading.Lock())
-        self._holder: int | None = None
-        self._ends = 0.0
+        self._turn = threading.Lock(), 0.0
+        self._own = threading.local()
 
-    def take(self) -> None:
-        with self._first_in_line, self._given_up:
-            while (left := self._ends - time.monotonic()) > 0:
-                self._given_up.wait(left)
-            self._holder, self._ends = threading.get_ident(), time.monotonic() + _LONGEST_SECONDS
+    def take_turn(self, seconds: float) -> None:
+        own = threading.Lock()
+        own.acquire()
+        with self._first_in_line:
+            running, ends = self._turn
+            running.acquire(timeout=max(ends - time.monotonic(), 0))
+            self._turn = self._own.turn = own, time.monotonic() + seconds
 
-    def give_up(self) -> bool:
-        """Whether this thread still had it."""
-        with self._given_up:
-            if self._holder != threading.get_ident():
-                return False
-            self._holder, self._ends = None, 0.0
-            self._given_up.notify()
-            return True
+    def end_turn(self) -> float:
+        """The seconds that this thread had left, if it had a turn."""
+        if (turn := vars(self._own).pop("turn", None)) is None:
+            return 0
+        own, ends = turn
+        own.release()
+        return float(ends - time.monotonic())
 
 
-_right = _Right()
+_queue = _Queue()
 
 
 @contextmanager
 def alone() -> Iterator[None]:
-    _right.take()
+    _queue.take_turn(_LONGEST_SECONDS)
     try:
         yield
     finally:
-        _right.give_up()
+        _queue.end_turn()
 
 
 @contextmanager
 def letting_others_run() -> Iterator[None]:
     """For a wait, or for long work outside Python. Outside `alone` it does nothing."""
-    had_it = _right.give_up()
+    left = _queue.end_turn()
     yield
-    if had_it:
-        _right.take()
+    if left > 0:
+        _queue.take_turn(left)

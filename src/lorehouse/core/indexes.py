@@ -41,16 +41,21 @@ class _Slot:
 
     @contextmanager
     def held_by(self, call: Call) -> Iterator[None]:
-        if not self.lock.acquire(blocking=False):
-            with interpreter.letting_others_run():
-                is_cold = self.known is None
-                if not self.lock.acquire(timeout=0 if is_cold else _USUAL_WAIT_SECONDS):
-                    with call.waiting():
-                        self.lock.acquire()
-        try:
+        with ExitStack() as held:
+            if self.lock.acquire(blocking=False):
+                held.callback(self.lock.release)
+            else:
+                with interpreter.letting_others_run():  # Ctrl-C may come as this waits to end.
+                    self._wait_for_lock(call, held)
             yield
-        finally:
-            self.lock.release()
+
+    def _wait_for_lock(self, call: Call, held: ExitStack) -> None:
+        is_cold = self.known is None
+        if self.lock.acquire(timeout=0 if is_cold else _USUAL_WAIT_SECONDS):
+            held.callback(self.lock.release)
+        else:
+            with call.waiting():
+                held.enter_context(self.lock)
 
 
 class Indexes:

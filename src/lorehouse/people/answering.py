@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from pydantic import Field
 
-from lorehouse import times
+from lorehouse import interpreter, times
 from lorehouse.briefing.packing import heading
 from lorehouse.core import notices
 from lorehouse.core.access import READ
@@ -101,7 +101,8 @@ def ask(
     subject = f" It is about {quote(clean_label(about))}." if about else ""
     asked = f"Today is {today}. The question is {quote(redact(question))}.{subject}"
     call.release()
-    return _reason(call, asked, found, levels)
+    with interpreter.letting_others_run():
+        return _reason(call, asked, found, levels)
 
 
 def _retrieve(

@@ -13,6 +13,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, event, make_url
 from sqlalchemy.exc import ArgumentError
 
+from lorehouse import interpreter
 from lorehouse.errors import MAY_BE_KEPT, InvalidInputError, StoreError, UnavailableError
 from lorehouse.store.database import BULK, IS_PATIENT, WAIT_SECONDS, Database, transaction
 from lorehouse.store.schema.base import add_postgres_options
@@ -58,6 +59,11 @@ class PostgresDatabase(Database):
             ),
         )
         event.listen(self.engine, "do_execute", _fetch_bulk_in_binary)
+
+    def connect(self) -> Connection:
+        # Those who have the pool's connections need a turn before they can give one back.
+        with interpreter.letting_others_run():
+            return super().connect()
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from lorehouse import interpreter
 from lorehouse.errors import InvalidInputError, StoreError, UnavailableError
 from lorehouse.settings.sections import BufferSettings
 
@@ -78,7 +79,8 @@ class Redis:
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            yield
+            with interpreter.letting_others_run():
+                yield
         except self._failure as error:
             # A pipeline's error quotes its command, and with it a message.
             cause = str(error).rpartition("caused error: ")[2]
