@@ -18,7 +18,9 @@ def main(arguments: list[str] | None = None) -> int:
     # Looking for pydantic's plugins reads every installed package's list of entry points.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     status: list[int] = []
-    atexit.register(_leave, status)
+    # A handler that is there already, such as a tracer's or coverage's, would come after ours.
+    if not atexit._ncallbacks():
+        atexit.register(_leave, status)
     status.append(_run(sys.argv[1:]))
     return status[0]
 

@@ -66,3 +66,12 @@ def test_progress_goes_to_a_terminal_and_not_to_stdout(example):
         os.close(screen)
         assert process.stdout.read() == b"Imported 16 memories from 1 file.\n"
     assert b"Importing" in drawn
+
+
+def test_an_exit_handler_from_before_the_command_still_runs():
+    script = (
+        "import atexit, sys; atexit.register(print, 'spans sent');"
+        "from lorehouse.__main__ import main; sys.exit(main())"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script, "--version"], text=True)
+    assert printed.endswith("spans sent\n")
