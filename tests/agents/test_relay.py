@@ -45,7 +45,7 @@ def test_a_hook_needs_only_the_relay_and_outlives_a_stuck_daemon(talk, hook, mon
     assert str(chat.project) in files.read(files.listed("off-record")[0])["folders"]
     chat.project.joinpath(".lorehouse-ignore").unlink()
 
-    monkeypatch.setenv(relay.TIMEOUT_VARIABLE, "0.3")
+    monkeypatch.setenv("LOREHOUSE_HOOKS__TIMEOUT_SECONDS", "0.3")
     os.kill(pid := link.running_pid(), signal.SIGSTOP)
     try:
         assert "did not answer in time" in hook("claude-code", payload.encode())["systemMessage"]
@@ -54,3 +54,33 @@ def test_a_hook_needs_only_the_relay_and_outlives_a_stuck_daemon(talk, hook, mon
         os.kill(pid, signal.SIGCONT)
     link.stop()
     assert [one["what"] for one in failures.current()] == ["recall"]
+
+
+def test_each_client_has_its_own_settings_zone_and_failures(talk, cli, project, monkeypatch):
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("LOREHOUSE_HOOKS__PROMPT_TOKENS", "0")
+    monkeypatch.setenv("TZ", "UTC0")
+    told = talk()
+    told.start()
+    late = "2026-03-01T23:30:00+00:00"
+    told.write(told.message("user", "Staging listens on port 8443.", timestamp=late))
+    told.fire("reply")
+    cli.json("jobs", "drain")
+    question = "Which port does staging listen on?"
+    assert talk().ask(question) == ""
+
+    monkeypatch.delenv("LOREHOUSE_HOOKS__PROMPT_TOKENS")
+    monkeypatch.setenv("TZ", "JST-9")
+    for cwd in (str(project), "."):  # By the relay, and by the hook's own process.
+        context = talk().context("prompt", prompt=question, cwd=cwd)
+        assert "8443" in context and "2026-03-02" in context
+
+    # What the daemon did not expect must not reach the client as the hook's output.
+    for trail in files.listed("trails"):
+        files.write(trail, {"home": 7})
+    assert told.fire("reply") == {}
+    assert "TypeError" in next(one["cause"] for one in failures.current() if one["what"] == "hook")
+
+    for seconds in ("inf", "soon"):
+        monkeypatch.setenv("LOREHOUSE_HOOKS__TIMEOUT_SECONDS", seconds)
+        assert "hookSpecificOutput" not in talk().fire("prompt", prompt=question)

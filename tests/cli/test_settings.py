@@ -50,3 +50,10 @@ def test_a_bad_setting_is_one_line_that_says_how_to_mend_it(
     status, _, error = cli("list")
     assert (status, error.count("\n")) == (1, 1)
     assert cause in error
+
+
+@pytest.mark.parametrize("name", ["LOREHOUSE_DB", "lorehouse_db"])
+def test_the_files_token_goes_to_no_other_store(home, name):
+    (home / "config.toml").write_text('db = "https://own.example"\ntoken = "for-own"')
+    assert load_settings({name: "https://other.example"}).token is None
+    assert load_settings({name: "https://own.example"}).token.get_secret_value() == "for-own"

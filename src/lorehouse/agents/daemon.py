@@ -12,11 +12,12 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from lorehouse.agents import failures, files, hook, link
+from lorehouse import times
+from lorehouse.agents import failures, files, hook, link, relay
 from lorehouse.agents.addresses import Access, StoreAddress, address_of
 from lorehouse.agents.capture import Capture, is_behind
 from lorehouse.agents.conversations import Conversation, Note
@@ -28,6 +29,7 @@ from lorehouse.core import notices
 from lorehouse.errors import LorehouseError
 from lorehouse.paths import home_folder
 from lorehouse.settings import Settings, load_settings
+from lorehouse.settings.sections import HookSettings
 from lorehouse.version import __version__
 
 Send = Callable[[dict[str, Any]], bool]
@@ -112,13 +114,15 @@ class Daemon:
 
     def _answer(self, connection: socket.socket) -> None:
         request: dict[str, Any] = {}
+        note = None
         try:
             connection.settimeout(_REQUEST_SECONDS)
             with connection.makefile("rb") as incoming:
                 line = incoming.readline()
             if line.endswith(b"\n"):  # If not, the caller gave up.
                 request = json.loads(line)
-                self._dispatch(request, connection)
+                with times.callers_zone(request.get("zone")):
+                    note = self._dispatch(request, connection)
         except Exception as error:  # noqa: BLE001 - it goes to the caller, who reports it
             _send(connection, _as_answer(error))
         finally:
@@ -127,10 +131,11 @@ class Daemon:
             self._answering.discard(threading.current_thread())
         if request.get("do") in ("hook", "inject", "wake"):
             self._request_pass()
-        if request.get("note", {}).get("event") == "start" and not self._leaving:
-            self._warm(request["note"])
+        if note and note["event"] == "start" and not self._leaving:
+            self._warm(note)
 
-    def _dispatch(self, request: dict[str, Any], connection: socket.socket) -> None:
+    def _dispatch(self, request: dict[str, Any], connection: socket.socket) -> Note | None:
+        """It gives the note of a hook that asked for context."""
         send = partial(_send, connection)
         if request["installed_at"] > self._installed_at or self._surroundings() != self._identity:
             self._leave()
@@ -139,47 +144,68 @@ class Daemon:
         elif self._fault:
             raise self._fault
         elif request["do"] == "hook":
-            self._hook(request, connection)
+            return self._hook(request, connection)
         elif request["do"] == "inject":
-            self._inject(request["note"], request["prompt"], request["patience"], send)
+            note: Note = request["note"]
+            settings = _hook_settings(request.get("variables", ""))
+            self._inject(note, request["prompt"], settings, request["patience"], send)
+            return note
         elif request["do"] == "run":
             send(self._run(request))
         elif request["do"] == "read":
             send(self._read(request))
         else:
             send({"version": __version__})
+        return None
 
-    def _hook(self, request: dict[str, Any], connection: socket.socket) -> None:
-        """The other end of `relay`. With no output from here, the hook handles the event itself."""
-        given = {name: bytes.fromhex(value) for name, value in request["hex"].items()}
-        client, db, token, timeout = (
-            os.fsdecode(given[name]) for name in ("client", "db", "token", "timeout")
+    def _hook(self, request: dict[str, Any], connection: socket.socket) -> Note | None:
+        """The other end of `relay`, whose second line goes to the client as it is.
+
+        So no error is sent. With no output, the hook handles the event and reports the cause.
+        """
+        try:
+            return self._handle_event(request["hex"], connection)
+        except Exception:  # noqa: BLE001
+            files.log(traceback.format_exc())
+            return None
+
+    def _handle_event(self, fields: dict[str, str], connection: socket.socket) -> Note | None:
+        given = {name: bytes.fromhex(value) for name, value in fields.items()}
+        client, db, token, variables = (
+            os.fsdecode(given[name]) for name in ("client", "db", "token", "variables")
         )
         try:
             event = hook.Event(client, db or None, token or None, given["payload"])
-            patience = hook.patience(timeout) if event.wants_context else _NOTE_SECONDS
-            if not (event.means_the_same_anywhere() and _send(connection, patience)):
-                return
-            if note := event.take_note():
-                hook.leave(note)
-        except (LorehouseError, OSError, ValueError):  # The hook meets it too, and reports it.
-            return
+            settings = _hook_settings(variables)
+        except LorehouseError:  # Bad input, which needs no traceback.
+            return None
+        patience = settings.timeout_seconds if event.wants_context else _NOTE_SECONDS
+        if not (event.means_the_same_anywhere() and _send(connection, patience)):
+            return None
+        if note := event.take_note():
+            hook.leave(note)
         if not (note and event.wants_context):
             _send(connection, {})
-            return
+            return None
+        is_answered = False
 
         def send(answer: dict[str, Any]) -> bool:
+            nonlocal is_answered
             # A failure must not count as told, or as over, if the hook has stopped waiting.
-            is_waiting = _write(connection, b" ")
+            is_answered, is_waiting = True, _write(connection, b" ")
             return is_waiting and _send(connection, event.output(note["project"], answer))
 
-        request["note"] = note
         try:
-            self._inject(note, event.prompt, patience, send)
-        except Exception as error:  # noqa: BLE001 - it goes to the user
+            self._inject(note, event.prompt, settings, patience, send)
+        except Exception as error:  # It goes to the user, unless the one answer has gone.
+            if is_answered:
+                raise
             send(_as_answer(error))
+        return note
 
-    def _inject(self, note: Note, prompt: str, patience: float, send: Send) -> None:
+    def _inject(
+        self, note: Note, prompt: str, settings: HookSettings, patience: float, send: Send
+    ) -> None:
         conversation = Conversation.load(Conversation.path_for(note))
         conversation.take(note)
         project, is_start = conversation.project, note["event"] == "start"
@@ -207,7 +233,7 @@ class Daemon:
         def answer(text: str) -> bool:
             return send({"context": text, **remark})
 
-        inject(self._stores, self._settings.hooks, conversation, note, prompt, answer)
+        inject(self._stores, settings, conversation, note, prompt, answer)
 
     def _await_capture(self, project: str, deadline: float) -> bool:
         """Another project's backlog is no reason to wait."""
@@ -293,6 +319,18 @@ class Daemon:
         if capture.added:
             self._active_at = time.monotonic()
         return noted
+
+
+@lru_cache(maxsize=16)  # This process ends when `config.toml` changes.
+def _hook_settings(variables: str) -> HookSettings:
+    """By one client's variables, and not by those of the client that started this process."""
+    shared = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.upper().startswith(relay.HOOK_VARIABLES)
+    }
+    own = dict(one.split("=", 1) for one in variables.split("\0") if one)
+    return load_settings(shared | own).hooks
 
 
 def _send(connection: socket.socket, answer: object) -> bool:

@@ -133,9 +133,9 @@ def _handle(event: Event, waited: float) -> dict[str, Any]:
         return {}
     try:
         leave(note)
-        left = patience(os.environ.get(relay.TIMEOUT_VARIABLE)) - waited
+        left = _patience() - waited
         request = {"do": "inject", "note": note, "prompt": event.prompt, "patience": left}
-        answer = link.ask(request, left)
+        answer = link.ask(request | {"variables": relay.own_variables()}, left)
     except (LorehouseError, OSError, ValueError) as error:
         answer = {"error": failures.cause_of(error)}
     return event.output(note["project"], answer)
@@ -147,7 +147,7 @@ def _telling(causes: list[str]) -> dict[str, Any]:
 
 def leave(note: dict[str, Any]) -> None:
     # A prompt's note only repeats its conversation's others, so it need not wait for the disk.
-    path = files.state("inbox", f"{time.time_ns()}-{os.getpid()}.json")
+    path = files.state("inbox", f"{time.time_ns()}-{os.urandom(4).hex()}.json")
     files.write(path, note, durable=note["event"] != "prompt")
 
 
@@ -168,9 +168,9 @@ def _session(given: str) -> str:
     return given if re.fullmatch(r"[!-~]{1,200}", given) else files.keyed("", given).stem
 
 
-def patience(variable: str | None) -> float:
+def _patience() -> float:
     """`hooks.timeout_seconds`, read by hand because the settings take 0.2 s to import."""
-    chosen = variable
+    chosen = os.environ.get(f"{relay.HOOK_VARIABLES}TIMEOUT_SECONDS")
     if not chosen and files.state().with_name("config.toml").exists():
         chosen = files.configuration().get("hooks", {}).get("timeout_seconds")
     return float(chosen or _PATIENCE_SECONDS)

@@ -114,7 +114,8 @@ def stop() -> bool:
 
 
 def _encoded(request: dict[str, Any]) -> bytes:
-    return json.dumps(request | {"installed_at": installed_at()}).encode() + b"\n"
+    sender = {"installed_at": installed_at(), "zone": time.strftime("%z")}
+    return json.dumps(request | sender).encode() + b"\n"
 
 
 def _exchange(

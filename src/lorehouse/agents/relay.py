@@ -16,13 +16,19 @@ import time
 
 from lorehouse import version
 
-TIMEOUT_VARIABLE = "LOREHOUSE_HOOKS__TIMEOUT_SECONDS"
+HOOK_VARIABLES = "LOREHOUSE_HOOKS__"
 _SECONDS_TO_TAKE = 0.1
 
 
 def installed_at() -> int:
     """Rises with every upgrade or downgrade, even under a process that is running."""
     return os.stat(version.__file__).st_ctime_ns
+
+
+def own_variables() -> str:
+    """This client's `[hooks]` settings, as `NAME=value` with a NUL between them."""
+    names = (name for name in os.environ if name.upper().startswith(HOOK_VARIABLES))
+    return "\0".join(f"{name}={os.environ[name]}" for name in names)
 
 
 def usual_socket() -> str | None:
@@ -40,16 +46,16 @@ def hand_over(client: str, db: str | None, token: str | None, payload: bytes) ->
     """The hook's output; or None, if the daemon has not handled the event in time."""
     if (path := usual_socket()) is None or "LOREHOUSE_EXTRACTING" in os.environ:
         return None
-    texts = {"client": client, "db": db, "token": token, "timeout": os.getenv(TIMEOUT_VARIABLE)}
+    texts = {"client": client, "db": db, "token": token, "variables": own_variables()}
     values = {name: os.fsencode(text or "") for name, text in texts.items()} | {"payload": payload}
     fields = ", ".join(f'"{name}": "{value.hex()}"' for name, value in values.items())
-    request = f'{{"do": "hook", "installed_at": {installed_at()}, "hex": {{{fields}}}}}\n'
     started, received = time.monotonic(), b""
     connection = socket.socket(socket.AF_UNIX)
     try:
+        sender = f'"installed_at": {installed_at()}, "zone": "{time.strftime("%z")}"'
         connection.settimeout(_SECONDS_TO_TAKE)
         connection.connect(path)
-        connection.sendall(request.encode())
+        connection.sendall(f'{{"do": "hook", {sender}, "hex": {{{fields}}}}}\n'.encode())
         while piece := connection.recv(1 << 16):
             received += piece
             deadline = started + float(received.partition(b"\n")[0])

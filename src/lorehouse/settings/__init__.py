@@ -41,31 +41,33 @@ class Settings(BaseModel, extra="forbid"):
         return self.db or _default_store()
 
 
-def load_settings() -> Settings:
+def load_settings(variables: Mapping[str, str] = os.environ) -> Settings:
     path = home_folder() / "config.toml"
     written = _read(path)
     own = written.get("db") or _default_store()
     # The file is read from every folder, and each would get a new, empty store.
     if isinstance(named := written.get("db"), str) and named and not _holds_anywhere(named):
         raise InvalidInputError(f"bad setting in {path}: db: give a full path, or one under ~")
+    token = written.pop("token", None)
+    chosen = _with_variables(written, variables)
     # The file's token belongs to the file's store, and is sent to no other.
-    if (os.environ.get("LOREHOUSE_DB") or own) != own:
-        written.pop("token", None)
+    if (chosen.get("db") or own) == own:
+        chosen.setdefault("token", token)
     try:
-        return Settings.model_validate(_with_variables(written))
+        return Settings.model_validate(chosen)
     except ValidationError as error:
         faults = "; ".join(map(_describe, error.errors()))
         raise InvalidInputError(f"bad setting in {path} or LOREHOUSE_*: {faults}") from None
 
 
-def _with_variables(written: dict[str, Any]) -> dict[str, Any]:
+def _with_variables(written: dict[str, Any], variables: Mapping[str, str]) -> dict[str, Any]:
     """`LOREHOUSE_LLM__MODEL` outranks `model` under `[llm]`. An empty variable is no setting."""
-    for variable, value in sorted(os.environ.items()):
+    for variable, value in sorted(variables.items()):
         prefix, _, path = variable.lower().partition("_")
-        name, _, key = path.partition("__")
+        name, is_nested, key = path.partition("__")
         if prefix != "lorehouse" or not value or name not in Settings.model_fields:
             continue
-        if not key:
+        if not is_nested:
             written[name] = value
         elif isinstance(Settings.model_fields[name].default, Section):
             section = written.setdefault(name, {})
