@@ -77,3 +77,12 @@ def test_a_near_miss_says_why_it_was_left_out(memory):
     assert [(one.id, one.reason) for one in told.left_out] == [
         (old, f"it was outdated by {new[:8]}")
     ]
+
+
+@pytest.mark.parametrize("query", ["Bo", "what do we know about Bo Lind?"])
+def test_a_name_alone_gives_the_facts_about_that_person(memory, query):
+    memory.remember("Drives a Volvo", subject="Bo Lind")
+    memory.remember("Prefers green tea.", subject="Renée")
+    memory.drain()
+    (line,) = block(memory.context(query), "memories")
+    assert "Volvo" in line

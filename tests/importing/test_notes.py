@@ -97,12 +97,31 @@ def test_the_end_of_a_long_section_is_told_with_its_title(load, memory):
     assert '"# Catan … ' in told and "desert" in told
 
 
+def test_later_words_outdate_what_a_note_says(load, memory):
+    load("We deploy on Tuesdays.\nThe staging database is Postgres 14.", "Ops.md")
+    load("# Style\n\nAlways use uv, never pip.", "Style.md")
+    memory.remember("We deploy on Thursdays now.")
+    memory.drain()
+    told = memory.context("when do we deploy?")
+    assert "Thursdays" in told and "Tuesdays" not in told
+    assert "Postgres 14" in memory.context("which database does staging run?")
+    assert not memory.opening_context().text
+
+
+def test_a_section_is_told_whole_though_one_sentence_of_it_is_a_statement(load, memory):
+    load("My favourite soup is minestrone.\n\n1. Chop two onions.\n2. Add stock.", "Soup.md")
+    memory.drain()
+    assert [one.text for one in memory.statements()] == ["My favourite soup is minestrone."]
+    assert "onions" in memory.context("how do I make my favourite soup?")
+    assert "onions" in memory.prompt_context("how do I make my favourite soup?").text
+
+
 def test_a_title_is_never_told_without_its_note(load, memory):
     load("---\naliases: [Settlers]\n---\nPlayed with Ana on Wednesday.", "Catan.md")
     load("Backups run nightly. Ask Ana for access.", "Staging rules.md")
     memory.remember("# Deploy day (production)\nThursday, after lunch.")
     memory.drain()
-    assert not memory.statements()
+    assert not any("#" in one.text for one in memory.statements())
     for title, word in (("Catan", "Wednesday"), ("Staging", "access"), ("Deploy day", "lunch")):
         assert word in memory.context(title)
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from lorehouse.briefing import trimming
 from lorehouse.briefing.candidates import Candidates
 from lorehouse.briefing.lines import Lines
-from lorehouse.briefing.packing import Group, Line
+from lorehouse.briefing.packing import Group, Line, is_note
 from lorehouse.recall.search import Ranked
 from lorehouse.statements.current import IndexedStatement
 from lorehouse.statements.voices import is_agents
@@ -74,6 +74,8 @@ class Matcher:
         return [self._lines.part(match.row, span, "") for span in spans]
 
     def told(self, match: Match, reason: str) -> Group:
+        if match.held and (section := self._section_of(match.held)):
+            return [self._lines.part(match.row, section, reason)]
         if match.held:
             return self.statement(match.held, reason)
         parts = (self._lines.part(match.row, span, reason) for span in match.spans)
@@ -108,6 +110,16 @@ class Matcher:
         return [
             self._lines.current(one, "is of the kind asked for") for one in self._found.asked_for
         ]
+
+    def _section_of(self, one: IndexedStatement) -> Span | None:
+        """A note's sentences belong together, as a recipe's do, until one no longer holds."""
+        if not is_note(self._lines.hits[one.row]):
+            return None
+        beside = self._found.within.get(one.row, ())
+        if any(other.is_outdated or other.perhaps_newer for other in beside):
+            return None
+        spans = (hit.span for hit in self._found.ranked if hit.row == one.row)
+        return next((span for span in spans if overlap(span, one.span)), None)
 
     def _worth(self, match: Match) -> float:
         return (match.held.cosine if match.held else 0) + match.relevance / 4

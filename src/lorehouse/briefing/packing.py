@@ -65,6 +65,11 @@ def whole(hit: Hit, *marks: str) -> Line:
     return Line(hit=hit, span=hit.span or (0, len(hit.content)), marks=marks)
 
 
+def is_note(memory: Memory) -> bool:
+    """Whether it is a section of a file, whose first line is the file's title."""
+    return memory.kind == "fact" and "/" in (memory.source or "") and memory.content[:2] == "# "
+
+
 def cost(group: Group) -> int:
     return sum(count_tokens(shown) for _, shown in _rendered(group))
 
@@ -154,8 +159,9 @@ def _excerpt(parts: Sequence[Line]) -> str:
     first, last, content = parts[0], parts[-1], parts[0].hit.content
     text = "…" if not first.statement and content[: first.span[0]].strip() else ""
     title = content.partition("\n")[0]
-    is_note = first.hit.kind == "fact" and "/" in (first.hit.source or "") and title[:2] == "# "
-    if is_note and first.span[0] > len(title):  # Its title says what the words are about.
+    if is_note(first.hit) and first.span[0] > len(
+        title
+    ):  # Its title says what the words are about.
         text = f"{title} … "
     end = first.span[0]
     for part in parts:

@@ -26,7 +26,7 @@ _ENOUGH_IF_UNREAD, _LEAST_IF_UNREAD = 0.42, 0.3
 # The cosines between which a word of many senses comes to count as shared.
 _OTHER_SENSE, _SAME_SENSE = 0.2, 0.27
 _MOST_WORDS = 0.6
-# For a query that only names a date, a memory is of that date or it is not.
+# For a query that only names a date, a memory is of that date or it is not. So for a subject.
 _SURE, _ALL_WORDS = 4.0, 0.99
 # What a turn keeps of the relevance of the turn that it follows.
 _REPLY = 0.6
@@ -41,6 +41,8 @@ def relevance(
         evidence = np.select([signals["date.only"], spelled], [_SURE, 0], -_SURE)
     else:
         evidence = _evidence(pool, query, signals, model, multilingual)
+        if pool.background.only_names:
+            evidence[pool["about"]] = _SURE
     own = 1 / (1 + np.exp(-evidence - _FOR_IDENTIFIER * signals["identifier.exact"]))
     inherited: Array = np.maximum(own, _REPLY * pool.beside(own, "previous"))
     return inherited

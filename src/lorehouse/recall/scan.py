@@ -100,6 +100,7 @@ class Background:
     cosine: float
     spread: float
     query_weight: float  # The whole query's weight, where a term found only once weighs 1.
+    only_names: bool  # The query names people, and says nothing else but everyday words.
     # The rest have a value for each term that is searched for.
     weights: Array  # Its share of the whole query's weight.
     exactness: Array  # Up to 1 for a rare identifier, 0 for a word.
@@ -136,6 +137,7 @@ def pool_statistics(scans: Sequence[Scan], query: Query) -> Background:
         cosine=cosine,
         spread=spread,
         query_weight=query_weight,
+        only_names=bool(names) and bool((is_name | query.is_everyday).all()),
         weights=weights[searched] / query_weight,
         exactness=(query.is_identifier * rarity)[searched],
         is_name=is_name[searched],

@@ -136,10 +136,11 @@ def _worth_embedding(text: str, voice: Voice, model: Calibration) -> list[Clause
     if voice == "rule":
         rule = text[: limits.RULE_CHARS]
         return [Clause((0, len(rule)), Wording(rule), "rule")]
-    own = without_blocks(text[:_AGENT_CHARS]) if voice == "agent" else own_words(text)
-    if voice != "person" and _HEADING.match(text) and "\n" in text:
-        # A heading states nothing. As a note's one statement, it would be told in place of it.
-        own = "" if voice == "document" else _HEADING.sub(lambda line: "\n" * len(line[0]), own)
+    # In a message, what follows a heading may be pasted. In a document it is the text itself.
+    read = _without_headings(text) if voice == "document" else text
+    own = without_blocks(read[:_AGENT_CHARS]) if voice == "agent" else own_words(read)
+    if voice != "person" and "\n" in text:
+        own = _without_headings(own)
     parts = clauses_of(own)
     if voice == "agent":
         parts = [
@@ -169,6 +170,11 @@ def _worth_embedding(text: str, voice: Voice, model: Calibration) -> list[Clause
     for one in kept:
         one.is_anothers = voice != "agent" and one.span[1] > doubted
     return kept
+
+
+def _without_headings(text: str) -> str:
+    """A heading states nothing. The rest stays at its offsets."""
+    return _HEADING.sub(lambda line: "\n" * len(line[0]), text)
 
 
 def _is_plainly_meant(one: Clause, voice: Voice, chance: float) -> bool:
