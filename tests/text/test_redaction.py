@@ -193,3 +193,12 @@ def test_code_after_a_string_that_ends_in_a_secret_name_is_kept(code):
 )
 def test_a_password_is_redacted_whatever_it_looks_like(form, value):
     assert redact(form.format(value)) == form.format("[REDACTED:PASSWORD]")
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["La mia password è {}", "Mi password del wifi es {}.", "Mein Password ist {}", "password是{}"],
+)
+def test_the_english_word_names_a_password_in_other_languages(sentence):
+    assert redact(sentence.format("Zq8vLm2x")) == sentence.format("[REDACTED:PASSWORD]")
+    assert redact(kept := sentence.format("scaduta")) == kept

@@ -77,6 +77,8 @@ _LANGUAGES = (
         {"senha|mot de passe|wachtwoord|пароль|hasło|비밀번호": _CHOSEN},
         rf"\"?(?:(?: ?[:=—]|{_ABOUT} (?:est|é|is|to):?)? | ?[:：=는] ?)",
     ),
+    # Italian has no other word for it, and many languages borrow it.
+    _Language({"password": _CHOSEN}, rf"{_ABOUT} (?:è|é|es|est|ist|lautet):? | ?[是は] ?"),
 )
 # Each after its first letters, so that a pattern is compiled and run only where those are.
 _NAMES = [
