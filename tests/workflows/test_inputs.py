@@ -1,6 +1,6 @@
 import pytest
 
-from lorehouse.errors import InvalidInputError
+from lorehouse.errors import InvalidInputError, LimitError
 from lorehouse.workflows.inputs import complete
 
 UNIQUE = {"properties": {"items": {"uniqueItems": True}}}
@@ -30,3 +30,14 @@ def test_one_repeat_is_found_among_many_objects():
     items = [{"id": n} for n in range(30_000)]
     with pytest.raises(InvalidInputError, match="7 and 30000 are equal"):
         complete(UNIQUE, {"items": [*items, {"id": 7}]})
+
+
+@pytest.mark.parametrize(
+    ("keyword", "kind"), [("unevaluatedItems", list), ("unevaluatedProperties", dict.fromkeys)]
+)
+def test_a_check_that_takes_quadratic_time_is_bounded(keyword, kind):
+    schema = {"properties": {"x": {keyword: False}}}
+    with pytest.raises(InvalidInputError, match="Unevaluated"):
+        complete(schema, {"x": kind("a")})
+    with pytest.raises(LimitError, match=f"5,001 entries under `{keyword}`"):
+        complete(schema, {"x": kind(map(str, range(5_001)))})

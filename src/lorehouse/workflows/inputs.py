@@ -3,7 +3,8 @@
 import copy
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
+from functools import partial
 from typing import Any
 
 from lorehouse.errors import InvalidInputError, LimitError
@@ -16,12 +17,15 @@ from lorehouse.workflows.yaml_files import Where, YamlDocument, hint
 INPUT_CHARS = 1_000_000
 _SUBSCHEMAS = 2_000
 _SCHEMA_DEPTH = 30
+# jsonschema takes quadratic time over these two.
+_UNEVALUATED: dict[str, type[Sized]] = {"unevaluatedItems": list, "unevaluatedProperties": dict}
+_UNEVALUATED_ENTRIES = 5_000
 _NAMED = re.compile(r"""local::schemas\.#\(id==?["']?([^"')]+)["']?\)""")
 _BY_NAME = ("properties", "dependentSchemas")
 _IN_LISTS = ("allOf", "anyOf", "oneOf", "prefixItems")
 _SINGLE = (
     *("items", "contains", "additionalProperties", "propertyNames", "not", "if", "then", "else"),
-    *("unevaluatedItems", "unevaluatedProperties"),
+    *_UNEVALUATED,
 )
 # The first would be matched by an engine that backtracks; the others could leave the file.
 _UNSUPPORTED = ("patternProperties", "$dynamicRef", "$recursiveRef")
@@ -166,8 +170,17 @@ def _validator(schema: Any) -> Any:
                 yield ValidationError(f"has non-unique elements: {earlier} and {number} are equal")
                 return
 
+    def bounded(name: str, validator: Any, wanted: Any, value: Any, schema: Any) -> Any:
+        if isinstance(value, _UNEVALUATED[name]) and len(value) > _UNEVALUATED_ENTRIES:
+            raise LimitError(
+                f"the input has {len(value):,} entries under `{name}`, whose limit is "
+                f"{_UNEVALUATED_ENTRIES:,}; `items` and `additionalProperties` have none"
+            )
+        return Draft202012Validator.VALIDATORS[name](validator, wanted, value, schema)
+
+    own = {name: partial(bounded, name) for name in _UNEVALUATED}
     extend: Any = validators.extend
-    return extend(Draft202012Validator, {"pattern": pattern, "uniqueItems": unique})(schema)
+    return extend(Draft202012Validator, {"pattern": pattern, "uniqueItems": unique, **own})(schema)
 
 
 def _canonical(value: Any) -> str:
