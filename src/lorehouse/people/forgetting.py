@@ -145,7 +145,7 @@ def find(call: Call, request: ForgetRequest, selection: Selection) -> Matches:
                 steps.append(partial(_erase, call, request, stored))
         if refused:
             remaining.append(
-                f"the names and metadata of {refused:,} peers or sessions in {grant.name}, "
+                f"the names and metadata of peers or sessions ({refused:,}) in {grant.name}, "
                 "which only their maker, the namespace's lead or an admin may forget"
             )
 
