@@ -2,8 +2,13 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
 
 from lorehouse import interpreter
+from lorehouse.core.call import WHILE_WAITING
+from lorehouse.statements.index_view import IndexView
 
 
 def test_a_read_that_is_stuck_holds_up_no_other(memory):
@@ -23,6 +28,38 @@ def test_a_read_that_is_stuck_holds_up_no_other(memory):
         finally:
             may_end.set()
     assert [hit.content for (hit,) in found] == ["We deploy on Thursdays."] * 8
+
+
+def test_ctrl_c_as_a_wait_for_an_index_ends_leaves_the_index_free(memory, monkeypatch):
+    memory.remember("We deploy on Thursdays.")
+    memory.drain()
+    is_held, is_wanted, ranked = threading.Event(), threading.Event(), IndexView.ranked
+
+    def slowly(*arguments):
+        is_held.set()
+        assert is_wanted.wait(60)
+        return ranked(*arguments)
+
+    @contextmanager
+    def interrupted():
+        is_wanted.set()
+        yield
+        raise KeyboardInterrupt
+
+    def recall_meanwhile():
+        thread = threading.Thread(target=memory.recall, args=["deploy"], daemon=True)
+        thread.start()
+        return thread
+
+    monkeypatch.setattr(IndexView, "ranked", slowly)
+    recall_meanwhile()
+    assert is_held.wait(60)
+    token = WHILE_WAITING.set(interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        memory.recall("deploy")
+    WHILE_WAITING.reset(token)
+    (later := recall_meanwhile()).join(60)
+    assert not later.is_alive()
 
 
 _FORKING = """

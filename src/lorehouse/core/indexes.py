@@ -33,7 +33,7 @@ class ReindexedError(Exception):
 class _Slot:
     epoch: str
     # One lock a namespace, so that a cold load holds up no other workspace.
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.RLock = field(default_factory=threading.RLock)
     index: NamespaceIndex | None = None
     known: Counters | None = None
     removed: int = 0
@@ -41,21 +41,20 @@ class _Slot:
 
     @contextmanager
     def held_by(self, call: Call) -> Iterator[None]:
-        with ExitStack() as held:
-            if self.lock.acquire(blocking=False):
-                held.callback(self.lock.release)
-            else:
-                with interpreter.letting_others_run():  # Ctrl-C may come as this waits to end.
-                    self._wait_for_lock(call, held)
+        """Ctrl-C can come just as a wait ends, and then only an RLock knows if it was taken."""
+        try:
+            if not self.lock.acquire(blocking=False):
+                with interpreter.letting_others_run():
+                    is_cold = self.known is None
+                    if not self.lock.acquire(timeout=0 if is_cold else _USUAL_WAIT_SECONDS):
+                        with call.waiting():
+                            self.lock.acquire()
             yield
-
-    def _wait_for_lock(self, call: Call, held: ExitStack) -> None:
-        is_cold = self.known is None
-        if self.lock.acquire(timeout=0 if is_cold else _USUAL_WAIT_SECONDS):
-            held.callback(self.lock.release)
-        else:
-            with call.waiting():
-                held.enter_context(self.lock)
+        finally:
+            try:  # noqa: SIM105 - Ctrl-C could land inside `suppress`
+                self.lock.release()
+            except RuntimeError:  # It was not taken.
+                pass
 
 
 class Indexes:
