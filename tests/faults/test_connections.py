@@ -204,7 +204,7 @@ def test_headers_that_trickle_in_do_not_put_the_timeout_off(server, monkeypatch)
 
     with in_front(server, chunk=4) as (proxy, memory):
         proxy.choose = trickle
-        with pytest.raises(lorehouse.UnavailableError, match="timed out"):
+        with pytest.raises(lorehouse.UnavailableError, match=r"timed out.*timeout_seconds"):
             memory.whoami()
         assert b"\r\n\r\n" not in passed
 

@@ -48,6 +48,7 @@ _ERRORS = {
 _LLM_TIMEOUTS = 10  # A call that waits for an LLM gets this many times as long.
 _PAUSES = (0.1, 0.4, 1.2)
 _LONGEST_PAUSE = 30
+_NOT_CONNECTED = (httpx.ConnectError, httpx.ConnectTimeout)
 
 _url = lru_cache(maxsize=256)(httpx.URL)  # Parsing one is a tenth of the work of a request.
 
@@ -151,12 +152,9 @@ class Remote:
             try:
                 response = send_by(min(deadline, monotonic() + each), self._http, request)
             except httpx.RequestError as error:
-                may_be_kept |= not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                may_be_kept |= not isinstance(error, _NOT_CONNECTED)
                 if failure is None or monotonic() < deadline:  # Else the earlier cause says more.
-                    failure = UnavailableError(
-                        f"no answer from {self.where} ({str(error) or type(error).__name__}); "
-                        "check the address, and that `lorehouse serve` is running"
-                    )
+                    failure = self._no_answer(error)
                 at_least = 0
             else:
                 if response.is_success and wire.VERSION_HEADER in response.headers:
@@ -170,6 +168,13 @@ class Remote:
         if may_be_kept and wire.IDEMPOTENCY_HEADER in headers and MAY_BE_KEPT not in str(failure):
             raise UnavailableError(f"{failure}. {MAY_BE_KEPT}")
         raise failure
+
+    def _no_answer(self, error: httpx.RequestError) -> UnavailableError:
+        advice = "check the address, and that `lorehouse serve` is running"
+        if isinstance(error, httpx.TimeoutException) and not isinstance(error, _NOT_CONNECTED):
+            advice = "if the server or the line is only slow, raise the setting `timeout_seconds`"
+        cause = str(error) or type(error).__name__
+        return UnavailableError(f"no answer from {self.where} ({cause}); {advice}")
 
     def _failure(self, response: httpx.Response) -> LorehouseError:
         status = f"{response.status_code} {response.reason_phrase}"
