@@ -17,6 +17,8 @@ def main(arguments: list[str] | None = None) -> int:
     gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     # Looking for pydantic's plugins reads every installed package's list of entry points.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    if sys.stdout is None:  # It was closed, as by `>&-`.
+        sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
     status: list[int] = []
     # A handler that is there already, such as a tracer's or coverage's, would come after ours.
     if not atexit._ncallbacks():

@@ -75,3 +75,8 @@ def test_an_exit_handler_from_before_the_command_still_runs():
     )
     printed = subprocess.check_output([sys.executable, "-c", script, "--version"], text=True)
     assert printed.endswith("spans sent\n")
+
+
+def test_a_command_needs_no_standard_output():
+    done = subprocess.run(["sh", "-c", '"$0" --version >&-', LOREHOUSE], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
