@@ -83,4 +83,4 @@ def test_each_client_has_its_own_settings_zone_and_failures(talk, cli, project, 
 
     for seconds in ("inf", "soon"):
         monkeypatch.setenv("LOREHOUSE_HOOKS__TIMEOUT_SECONDS", seconds)
-        assert "hookSpecificOutput" not in talk().fire("prompt", prompt=question)
+        assert "hooks.timeout_seconds" in talk().fire("prompt", prompt=question)["systemMessage"]

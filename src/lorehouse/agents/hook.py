@@ -9,6 +9,7 @@ import json
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from lorehouse.agents import failures, files, link, off_record, relay, repositories
@@ -173,4 +174,7 @@ def _patience() -> float:
     chosen = os.environ.get(f"{relay.HOOK_VARIABLES}TIMEOUT_SECONDS")
     if not chosen and files.state().with_name("config.toml").exists():
         chosen = files.configuration().get("hooks", {}).get("timeout_seconds")
-    return float(chosen or _PATIENCE_SECONDS)
+    with suppress(TypeError, ValueError):  # The daemon checks the settings, and names a bad one.
+        if 0 < (seconds := float(chosen or 0)) < 60:
+            return seconds
+    return _PATIENCE_SECONDS
