@@ -8,8 +8,8 @@ from lorehouse.text.tokens import count_tokens
 
 # How many haystacks are used of the sets that are too large to store in every system.
 _FIRST = {"preferences": 2, "changes": 1}
-# What a peer is asked where Lorehouse gives its briefing.
-OPENING = "What rules has the user told me to always follow from now on?"
+# What a peer is asked where Lorehouse gives its briefing: the best of six, tried on MemPalace.
+OPENING = "user: From now on, always follow this rule when you write code"
 _LONGEST = 400
 
 
