@@ -19,21 +19,8 @@ def main(arguments: list[str] | None = None) -> int:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     if sys.stdout is None:  # It was closed, as by `>&-`.
         sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
-    status: list[int] = []
-    # A handler that is there already, such as a tracer's or coverage's, would come after ours.
-    if not atexit._ncallbacks():
-        atexit.register(_leave, status)
-    status.append(_run(sys.argv[1:]))
-    return status[0]
-
-
-def _leave(status: list[int]) -> None:
-    """Skip freeing every module, once all threads and all the other exit handlers have ended."""
-    if status:
-        for stream in (sys.stdout, sys.stderr):
-            if stream and not stream.closed:
-                stream.flush()
-        os._exit(status[0])
+    atexit.register(gc.freeze)  # Spares the exit a search for garbage among all the modules.
+    return _run(sys.argv[1:])
 
 
 def _run(arguments: list[str]) -> int:
