@@ -10,7 +10,6 @@ from lorehouse.text.tokens import count_tokens
 _FIRST = {"preferences": 2, "changes": 1}
 # What a peer is asked where Lorehouse gives its briefing: the best of six, tried on MemPalace.
 OPENING = "user: From now on, always follow this rule when you write code"
-_LONGEST = 400
 
 
 def load(data: Path, sets: list[str]) -> list[dict]:
@@ -32,8 +31,9 @@ def from_passages(opening: list[list[str]], found: list[list[str]]) -> str:
 
 
 def _fill(passages: list[list[str]], given: list[str]) -> list[str]:
+    """The user's words come first, which the peers score better with on every set."""
     lines: list[str] = []
-    for time, text in passages:
+    for time, text in sorted(passages, key=lambda passage: passage[1].startswith("assistant:")):
         line = _line(time, text)
         if line not in given + lines and count_tokens("\n".join([*lines, line])) <= told.TOKENS:
             lines.append(line)
@@ -43,4 +43,4 @@ def _fill(passages: list[list[str]], given: list[str]) -> list[str]:
 def _line(time: str | None, text: str) -> str:
     """Quoted, since the scorer takes all before a quotation for a heading."""
     day = f"{datetime.fromisoformat(time):%-d %b %Y}" if time else "undated"
-    return f'{day}: "{" ".join(text.split())[:_LONGEST]}"'
+    return f'{day}: "{" ".join(text.split())}"'
