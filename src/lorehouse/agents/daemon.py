@@ -3,22 +3,21 @@
 import gc
 import json
 import logging
-import os
 import signal
 import socket
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lorehouse import times
-from lorehouse.agents import failures, files, hook, link, relay
+from lorehouse.agents import answers, failures, files, link
 from lorehouse.agents.addresses import Access, StoreAddress, address_of
+from lorehouse.agents.answers import Send
 from lorehouse.agents.capture import Capture, is_behind
 from lorehouse.agents.conversations import Conversation, Note
 from lorehouse.agents.injection import inject, mark_opening_pending
@@ -32,8 +31,6 @@ from lorehouse.settings import Settings, load_settings
 from lorehouse.settings.sections import HookSettings
 from lorehouse.version import __version__
 
-Send = Callable[[dict[str, Any]], bool]
-
 _TICK_SECONDS = 0.5
 # A client may write its reply after the Stop hook, so a transcript is watched for a while.
 _WATCH_SECONDS = 20
@@ -44,8 +41,6 @@ _LOOK_SECONDS = 0.2
 _BEHIND = "earlier conversations are still being taken in, so some memories may be missing"
 _CLOSE_SECONDS = 3
 _REQUEST_SECONDS = 10
-# How long a hook that wants no context waits for its note to be left.
-_NOTE_SECONDS = 0.3
 
 
 class Daemon:
@@ -124,7 +119,7 @@ class Daemon:
                 with times.callers_zone(request.get("zone")):
                     note = self._dispatch(request, connection)
         except Exception as error:  # noqa: BLE001 - it goes to the caller, who reports it
-            _send(connection, _as_answer(error))
+            answers.send(connection, answers.of_error(error))
         finally:
             connection.close()
             self._active_at = time.monotonic()
@@ -136,7 +131,7 @@ class Daemon:
 
     def _dispatch(self, request: dict[str, Any], connection: socket.socket) -> Note | None:
         """It gives the note of a hook that asked for context."""
-        send = partial(_send, connection)
+        send = partial(answers.send, connection)
         if request["installed_at"] > self._installed_at or self._surroundings() != self._identity:
             self._leave()
         if self._leaving:
@@ -144,10 +139,10 @@ class Daemon:
         elif self._fault:
             raise self._fault
         elif request["do"] == "hook":
-            return self._hook(request, connection)
+            return answers.answer_hook(request, connection, self._inject)
         elif request["do"] == "inject":
             note: Note = request["note"]
-            settings = _hook_settings(request.get("variables", ""))
+            settings = answers.hook_settings(request.get("variables", ""))
             self._inject(note, request["prompt"], settings, request["patience"], send)
             return note
         elif request["do"] == "run":
@@ -157,51 +152,6 @@ class Daemon:
         else:
             send({"version": __version__})
         return None
-
-    def _hook(self, request: dict[str, Any], connection: socket.socket) -> Note | None:
-        """The other end of `relay`, whose second line goes to the client as it is.
-
-        So no error is sent. With no output, the hook handles the event and reports the cause.
-        """
-        try:
-            return self._handle_event(request["hex"], connection)
-        except Exception:  # noqa: BLE001
-            files.log(traceback.format_exc())
-            return None
-
-    def _handle_event(self, fields: dict[str, str], connection: socket.socket) -> Note | None:
-        given = {name: bytes.fromhex(value) for name, value in fields.items()}
-        client, db, token, variables = (
-            os.fsdecode(given[name]) for name in ("client", "db", "token", "variables")
-        )
-        try:
-            event = hook.Event(client, db or None, token or None, given["payload"])
-            settings = _hook_settings(variables)
-        except LorehouseError:  # Bad input, which needs no traceback.
-            return None
-        patience = settings.timeout_seconds if event.wants_context else _NOTE_SECONDS
-        if not (event.means_the_same_anywhere() and _send(connection, patience)):
-            return None
-        if note := event.take_note():
-            hook.leave(note)
-        if not (note and event.wants_context):
-            _send(connection, {})
-            return None
-        is_answered = False
-
-        def send(answer: dict[str, Any]) -> bool:
-            nonlocal is_answered
-            # A failure must not count as told, or as over, if the hook has stopped waiting.
-            is_answered, is_waiting = True, _write(connection, b" ")
-            return is_waiting and _send(connection, event.output(note["project"], answer))
-
-        try:
-            self._inject(note, event.prompt, settings, patience, send)
-        except Exception as error:  # It goes to the user, unless the one answer has gone.
-            if is_answered:
-                raise
-            send(_as_answer(error))
-        return note
 
     def _inject(
         self, note: Note, prompt: str, settings: HookSettings, patience: float, send: Send
@@ -319,37 +269,6 @@ class Daemon:
         if capture.added:
             self._active_at = time.monotonic()
         return noted
-
-
-@lru_cache(maxsize=16)  # This process ends when `config.toml` changes.
-def _hook_settings(variables: str) -> HookSettings:
-    """By one client's variables, and not by those of the client that started this process."""
-    shared = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.upper().startswith(relay.HOOK_VARIABLES)
-    }
-    own = dict(one.split("=", 1) for one in variables.split("\0") if one)
-    return load_settings(shared | own).hooks
-
-
-def _send(connection: socket.socket, answer: object) -> bool:
-    return _write(connection, json.dumps(answer).encode() + b"\n")
-
-
-def _write(connection: socket.socket, data: bytes) -> bool:
-    """False if the caller has gone."""
-    try:
-        connection.sendall(data)
-    except (ConnectionError, TimeoutError):
-        return False
-    return True
-
-
-def _as_answer(error: Exception) -> dict[str, Any]:
-    if not isinstance(error, LorehouseError):
-        files.log(traceback.format_exc())
-    return {"error": failures.cause_of(error), "kind": type(error).__name__}
 
 
 def _result(client: Callable[[], Client], request: dict[str, Any]) -> dict[str, Any]:
