@@ -179,6 +179,15 @@ def test_a_day_later_a_history_is_still_known_and_an_exchange_is_new(memory, wai
     assert said(memory) == held.split()
 
 
+def test_a_call_of_several_sessions_is_known_a_day_later_and_brings_nothing_back(memory, wait):
+    batch = [{"text": "Ready?", "session": name} for name in "ab"]
+    memory.add_turns(batch)
+    memory.forget_session("a")
+    wait(86_400)
+    again = memory.add_turns(batch)
+    assert (again.added, again.repeated, again.forgotten) == (0, 1, 1)
+
+
 def test_a_load_of_many_short_sessions_is_known_a_day_later(memory, wait):
     batch = [{"text": text, "session": f"s{n}"} for n in range(4) for text in ("Ready?", "yes")]
     memory.add_turns(batch[:6])

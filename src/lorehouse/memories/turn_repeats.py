@@ -40,10 +40,8 @@ def align(
         sessions[turn.session].append(turn)
     # Several conversations do not repeat themselves in one call.
     known = [turn for own in sessions.values() if all(map(past.of, own)) for turn in own]
-    before = (one for turn in known for one in past.of(turn).values())
-    is_reload = len({turn.session for turn in known}) > 1 and (
-        len(known) >= _LONG_RUN or (may_be_retry and _is_too_soon(known, before))
-    )
+    is_reload = len({turn.session for turn in known}) > 1
+    is_reload &= len(known) >= min(len(turns), _LONG_RUN)
     for own in sessions.values():
         if _may_repeat(past, own):
             is_resent = is_reload and (len(own) > 1 or len(known) == len(turns))
