@@ -17,7 +17,7 @@ def arguments() -> argparse.Namespace:
     add("--data", type=Path, required=True, help="a folder with the sets")
     add("--turns", type=int, default=10_000, help="the size of the store")
     add("--questions", type=int, default=760, help="how many are scored for recall")
-    add("--timed", type=int, default=240, help="how many of them are timed")
+    add("--timed", type=int, default=120, help="how many of them are timed")
     add("--sets", nargs="+", choices=told.SETS, default=told.SETS, help="for the phase `told`")
     add("--phases", nargs="+", choices=PHASES, default=PHASES)
     add("--only", nargs="+", choices=[system.name for system in SYSTEMS], help="these systems")

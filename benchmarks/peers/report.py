@@ -37,7 +37,7 @@ def report(run: Run, systems: Sequence[System], count: int, chart_path: Path | N
     heading = ["recall@10", "p50, ms", "p95, ms", "First answer, s", "Peak memory, MB"]
     print_table(["Asking (CPU time in brackets)", "Questions", *heading], map(_asking, modes))
     print()
-    heading = ["Turns a second", "Turns a CPU second", "Peak memory, MB", "Installed, MB"]
+    heading = ["Turns a CPU second", "Peak memory, MB", "Installed, MB"]
     stored = [system for system in systems if run.read(f"{system.name}.ingest")]
     print_table(["Ingesting", *heading], (_ingesting(run, system) for system in stored))
     ours = [one for one in modes if one.system.package == "lorehouse"]
@@ -45,12 +45,13 @@ def report(run: Run, systems: Sequence[System], count: int, chart_path: Path | N
     if ours and peers:
         _print_margins(ours[0], peers)
     if chart_path:
-        points = [
-            chart.Point(one.system.title, one.name, one.latency("wall").p50, one.recalls.mean())
-            for one in modes
-            if one.timed
-        ]
+        points = [_point(one, count) for one in modes if one.timed]
         chart_path.write_text(chart.draw(points, len(run.workload.turns)))
+
+
+def _point(one: Measured, count: int) -> chart.Point:
+    label = one.name if len(one.recalls) == count else f"{one.name} ({len(one.recalls)} questions)"
+    return chart.Point(one.system.title, label, one.latency("wall").p50, one.recalls.mean())
 
 
 def print_told(run: Run, systems: Sequence[System], haystacks: list[dict]) -> None:
@@ -116,7 +117,7 @@ def _asking(one: Measured) -> list[str]:
 
 def _ingesting(run: Run, system: System) -> list[str]:
     ingest, turns = run.read(f"{system.name}.ingest"), len(run.workload.turns)
-    figures = turns / ingest["wall"], turns / ingest["cpu"], ingest["megabytes"]
+    figures = turns / ingest["cpu"], ingest["megabytes"]
     return [system.title, *(f"{n:,.0f}" for n in (*figures, install.megabytes(system.package)))]
 
 

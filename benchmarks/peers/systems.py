@@ -50,7 +50,7 @@ class System:
 _PLAIN = {"plain": "no reranker"}
 _RERANKED = {"reranked": "reranking 30"}
 _DEEP = {"deep": "reranking 300"}
-_ONE_IN = {"reranked": 8, "deep": 16}
+_ONE_IN = {"reranked": 4, "deep": 8}
 # Lorehouse is last, so that a run that goes on for long measures the newest code.
 SYSTEMS = [
     System("mem0", "mem0", "mem0", _PLAIN | _RERANKED),
