@@ -15,7 +15,7 @@ demo: .venv/installed
 	$(DEMO) context "When do we deploy?"
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist loadfile $(PYTEST_FLAGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

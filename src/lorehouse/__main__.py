@@ -17,6 +17,8 @@ def main(arguments: list[str] | None = None) -> int:
     gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     # Looking for pydantic's plugins reads every installed package's list of entry points.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # Our matrices are too small for OpenBLAS's threads, which spin for 0.1 s when they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.stdout is None:  # It was closed, as by `>&-`.
         sys.stdout = open(os.devnull, "w")  # noqa: PTH123, SIM115
     atexit.register(gc.freeze)  # Spares the exit a search for garbage among all the modules.

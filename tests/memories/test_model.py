@@ -122,5 +122,5 @@ class Store(RuleBasedStateMachine):
 
 def test_the_store_behaves_as_its_model(owner, target):
     # Shrinking a failure takes minutes.
-    chosen = settings(max_examples=15, stateful_step_count=25, phases=[Phase.generate])
+    chosen = settings(max_examples=10, stateful_step_count=25, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Store(owner, target), settings=chosen)

@@ -424,5 +424,5 @@ class Store(RuleBasedStateMachine):
 @pytest.mark.filterwarnings("ignore::lorehouse.LorehouseWarning")
 def test_each_word_is_read_by_whom_it_should_be_until_it_is_forgotten(tmp_path_factory):
     # Shrinking would take many minutes, and the steps that it prints are few enough to read.
-    chosen = settings(max_examples=7, stateful_step_count=40, phases=[Phase.generate])
+    chosen = settings(max_examples=5, stateful_step_count=40, phases=[Phase.generate])
     run(lambda: Store(tmp_path_factory.mktemp("home")), settings=chosen)

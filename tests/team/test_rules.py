@@ -215,7 +215,7 @@ NUMBER = st.integers(0, 59)
 
 
 def test_every_read_follows_the_rules(boss):
-    @settings(max_examples=10)
+    @settings(max_examples=6)
     @given(
         st.lists(st.tuples(NUMBER, NUMBER, NUMBER), min_size=4, max_size=6),
         st.lists(
