@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from lorehouse.errors import InvalidInputError
 
@@ -61,6 +61,16 @@ def local(moment: datetime | None = None) -> datetime:
 def utc_offset(moment: datetime | None = None) -> int:
     """How far the asker's clock is ahead of UTC."""
     return (local(moment).utcoffset() or timedelta()) // _MICROSECOND
+
+
+def zone(moment: datetime | None = None) -> tzinfo | None:
+    """The asker's zone. None is the machine's, which alone knows when summer time was.
+
+    A caller sends only its present offset. If that is the machine's, so is its zone.
+    """
+    given = local(moment)
+    is_machines = moment is None and given.utcoffset() == given.astimezone().utcoffset()
+    return None if is_machines else given.tzinfo
 
 
 @contextmanager

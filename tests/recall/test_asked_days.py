@@ -124,3 +124,19 @@ def test_a_date_with_no_time_is_that_day_in_every_zone(memory):
     fill(memory, ["2026-03-01", "2026-03-02", "2026-03-03"])
     told = memory.context("what happened yesterday?", now="2026-03-03T10:00:00-08:00")
     assert [text for text in TEXTS if text in told] == [TEXTS[1]] and "2026-03-02" in told
+
+
+def test_a_heading_has_the_day_by_the_clocks_of_that_season(memory, monkeypatch):
+    said = {"2026-07-03": "2026-07-02T22:30:00Z", "2026-01-02": "2026-01-02T22:30:00Z"}
+    said |= {"0001-01-01": "0001-01-01T05:00:00Z", "9999-12-31": "9999-12-31T05:00:00Z"}
+    memory.add_turns(
+        [{"text": f"The boiler, {n}.", "at": at} for n, at in enumerate(said.values())]
+    )
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+            time.tzset()
+            told = memory.context()
+    finally:
+        time.tzset()
+    assert [day for day in said if f"- {day} " not in told] == []

@@ -101,7 +101,7 @@ def pack(groups: Sequence[Group], max_tokens: int, now: datetime | None = None) 
             left -= needed
         else:
             unfitting += new
-    shown_lines = _rendered(kept, times.local(now).tzinfo)
+    shown_lines = _rendered(kept, times.zone(now))
     parts = (
         opening + "".join(shown for line, shown in shown_lines if line.is_rule == block) + end
         for block, (opening, end) in _BLOCKS.items()
